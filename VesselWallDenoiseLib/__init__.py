@@ -1,0 +1,35 @@
+"""Denoise vessel-wall MRI, and measure the result."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from .errors import VesselWallDenoiseError as VesselWallDenoiseError
+    from .inference.denoiser import Denoiser as Denoiser
+    from .inference.denoiser import denoise as denoise
+    from .io import read_volume as read_volume
+    from .io import write_volume as write_volume
+    from .measure import measure_rois as measure_rois
+    from .measure import radiomics_concordance as radiomics_concordance
+    from .volume import Volume as Volume
+
+# Loaded on first use, so that neither Slicer's start nor `vwdenoise --help` waits for them.
+_HOMES = {
+    "Denoiser": ".inference.denoiser",
+    "VesselWallDenoiseError": ".errors",
+    "Volume": ".volume",
+    "denoise": ".inference.denoiser",
+    "measure_rois": ".measure",
+    "radiomics_concordance": ".measure",
+    "read_volume": ".io",
+    "write_volume": ".io",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,29 @@
+"""Expected failures. Each message is one line that names the cause and the next step."""
+
+
+class VesselWallDenoiseError(Exception):
+    """The base of every failure that a user can mend."""
+
+
+class InputError(VesselWallDenoiseError):
+    """A scan, an ROI or a setting cannot be used."""
+
+
+class OutputError(VesselWallDenoiseError):
+    """A result cannot be written."""
+
+
+class ModelError(VesselWallDenoiseError):
+    """A model is missing, damaged, too new, or cannot run on the chosen device."""
+
+
+class MissingPackageError(VesselWallDenoiseError):
+    """An optional package is needed and is not installed."""
+
+
+class TrainingError(VesselWallDenoiseError):
+    """Training cannot start or go on."""
+
+
+class Cancelled(VesselWallDenoiseError):
+    """Raised from a progress callback to stop the work."""

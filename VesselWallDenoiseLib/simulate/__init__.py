@@ -1,0 +1,1 @@
+"""Simulated anatomy and simulated MR acquisition."""

@@ -1,0 +1,1 @@
+"""Train the networks. Needs the `train` extra."""
