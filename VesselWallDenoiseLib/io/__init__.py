@@ -1,1 +1,16 @@
 """Image files, DICOM and ROI files."""
+
+from .cohort import list_cohort
+from .formats import scan_name
+from .outputs import check_output, whole_file, whole_folder
+from .scans import read_volume, write_volume
+
+__all__ = [
+    "check_output",
+    "list_cohort",
+    "read_volume",
+    "scan_name",
+    "whole_file",
+    "whole_folder",
+    "write_volume",
+]
