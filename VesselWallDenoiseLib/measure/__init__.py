@@ -1,18 +1,48 @@
-"""Measurements on scans. World coordinates are LPS, in mm. scipy and SimpleITK load on first use."""
+"""Measurements on scans. World coordinates are LPS, in mm.
 
+scipy, SimpleITK and PyRadiomics load on first use. `measure_rois`, `wall_profile`, `find_wall` and
+`square_corners` touch only the voxels near an ROI, and are quick enough for a live panel.
+"""
+
+from .brisque_scores import BrisqueResult, brisque, brisque_score
+from .ccc import Concordance, concordance
+from .features import has_pyradiomics
+from .local_noise import noise_map
 from .one_click import find_wall
 from .registration import align
+from .reproducibility import FEWEST_SQUARES, RadiomicsResult, radiomics_concordance
 from .scans import Alignment, Scan
 from .snr import Measurement, measure_rois
+from .squares import propose_squares, square_corners, tile_region
+from .tables import Table, brisque_table, feature_table, group_table, measurement_table, radiomics_record
 from .wall import WallProfile, wall_profile
 
 __all__ = [
+    "FEWEST_SQUARES",
     "Alignment",
+    "BrisqueResult",
+    "Concordance",
     "Measurement",
+    "RadiomicsResult",
     "Scan",
+    "Table",
     "WallProfile",
     "align",
+    "brisque",
+    "brisque_score",
+    "brisque_table",
+    "concordance",
+    "feature_table",
     "find_wall",
+    "group_table",
+    "has_pyradiomics",
     "measure_rois",
+    "measurement_table",
+    "noise_map",
+    "propose_squares",
+    "radiomics_concordance",
+    "radiomics_record",
+    "square_corners",
+    "tile_region",
     "wall_profile",
 ]

@@ -6,8 +6,8 @@ from ..volume import Volume
 from .scans import Scan, transformed
 
 
-def coarse_copy(scan: Scan, voxel_mm: float) -> Volume:
-    """Block means of about this size, as float32. A voxel without a finite value counts as zero."""
+def coarse_copy(scan: Scan, voxel_mm: float | np.ndarray) -> Volume:
+    """Block means of about this size (for all axes, or for each of k, j and i). Bad voxels count as 0."""
     factors = np.clip(np.rint(voxel_mm / scan.steps), 1, scan.shape).astype(int)
     shape = np.array(scan.shape) // factors
     means = np.empty(shape, dtype=np.float32)
@@ -27,4 +27,4 @@ def coarse_copy(scan: Scan, voxel_mm: float) -> Volume:
 def tissue_threshold(values: np.ndarray) -> float:
     """A level between air or fluid and tissue: half the mean of what is brighter than average."""
     bright = values[values >= min(values.mean(), values.max())]
-    return float(min(bright.mean() / 2, bright.min() if bright.mean() <= 0 else np.inf))
+    return float(min(bright.mean() / 2, bright.max()))

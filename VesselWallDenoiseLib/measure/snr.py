@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
@@ -91,32 +90,16 @@ def lumen_of(wall: Roi, rois: list[Roi]) -> Roi | None:
 
 
 def _measure_scan(name: str, scan: Scan, rois: list[Roi], normality: bool) -> list[Measurement]:
-    @cache
-    def row_of(roi: Roi) -> Measurement:
-        row = Measurement(name, roi.name, roi.tissue, gain=scan.alignment.gain)
+    rows = {roi: Measurement(name, roi.name, roi.tissue, gain=scan.alignment.gain) for roi in rois}
+    for roi in sorted(rows, key=lambda roi: roi.tissue == Tissue.WALL):  # walls need the others' rows
         try:
-            if roi.tissue != Tissue.WALL:
-                _fill_region(row, _values(row, scan, roi), normality)
-            elif (lumen := lumen_of(roi, rois)) is None:
-                row.signal = float(_values(row, scan, roi).max())
-                row.add_note("No SNR or thickness: this wall has no lumen ROI with the same artery's name.")
+            if roi.tissue == Tissue.WALL:
+                _fill_wall(rows, scan, roi)
             else:
-                in_lumen = row_of(lumen)
-                row.signal = float(_values(row, scan, roi, lumen if in_lumen.voxels else None).max())
-                if in_lumen.sd is None:
-                    raise Unmeasurable(f"No SNR or thickness, because of the lumen: {in_lumen.note}")
-                _set_noise(row, in_lumen.sd, "lumen")
-                csf = [other for other in rois if other.tissue == Tissue.CSF and row_of(other).sd]
-                in_csf = row_of(_by_distance(csf, roi)[0]) if csf else None
-                _fill_wall(row, wall_profile(scan, roi, lumen), in_lumen, in_csf)
+                _fill_region(rows[roi], _values(rows[roi], scan, roi), normality)
         except Unmeasurable as reason:
-            row.add_note(reason)
-        return row
-
-    try:
-        return [row_of(roi) for roi in rois]
-    finally:
-        del row_of  # it refers to itself, and would keep the scan alive until the next collection
+            rows[roi].add_note(reason)
+    return list(rows.values())
 
 
 def _values(row: Measurement, scan: Scan, roi: Roi, hole: Roi | None = None) -> np.ndarray:
@@ -156,16 +139,26 @@ def _set_noise(row: Measurement, noise: float, where: str) -> None:
         row.add_note(f"No SNR: every voxel in the {where} has the same value.")
 
 
-def _fill_wall(row: Measurement, profile: WallProfile, lumen: Measurement, csf: Measurement | None) -> None:
-    def cnr(other: Measurement | None) -> float | None:
-        if profile.peak is None or other is None or other.mean is None or not other.sd:
-            return None
-        return (profile.peak - other.mean) / other.sd
-
-    row.profile = profile
+def _fill_wall(rows: dict[Roi, Measurement], scan: Scan, wall: Roi) -> None:
+    row, lumen = rows[wall], lumen_of(wall, list(rows))
+    row.signal = float(_values(row, scan, wall, lumen if lumen and rows[lumen].voxels else None).max())
+    if lumen is None:
+        raise Unmeasurable("No SNR or thickness: this wall has no lumen ROI with the same artery's name.")
+    if (noise := rows[lumen].sd) is None:
+        raise Unmeasurable(f"No SNR or thickness, because of the lumen: {rows[lumen].note}")
+    _set_noise(row, noise, "lumen")
+    row.profile = profile = wall_profile(scan, wall, lumen)
     row.thickness_mm, row.edge_width_mm = profile.thickness_mm, profile.edge_width_mm
-    row.cnr_lumen, row.cnr_csf = cnr(lumen), cnr(csf)
+    row.cnr_lumen = _cnr(profile, rows[lumen])
+    if csf := [roi for roi in rows if roi.tissue == Tissue.CSF and rows[roi].sd]:
+        row.cnr_csf = _cnr(profile, rows[_by_distance(csf, wall)[0]])
     row.add_note(profile.reason)
+
+
+def _cnr(profile: WallProfile, other: Measurement) -> float | None:
+    if profile.peak is None or other.mean is None or not other.sd:
+        return None
+    return (profile.peak - other.mean) / other.sd
 
 
 def _by_distance(rois: list[Roi], to: Roi) -> list[Roi]:

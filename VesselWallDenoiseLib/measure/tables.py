@@ -1,0 +1,191 @@
+"""Results as tables and as JSON. The panel and the command line show and export the same ones."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from .brisque_scores import BrisqueResult
+from .ccc import REPRODUCIBLE_ABOVE
+from .features import GROUPS, group_of
+from .reproducibility import RadiomicsResult
+from .snr import Measurement
+
+Record = dict[str, Any]
+"""One row: text, numbers and None, by column key. Fit for JSON."""
+
+ALL_FEATURES = "all"
+
+HEADINGS = {
+    "volume": "Volume",
+    "roi": "ROI",
+    "tissue": "Tissue",
+    "voxels": "Voxels",
+    "signal": "Signal",
+    "noise": "Noise",
+    "snr": "SNR",
+    "cnr_lumen": "CNR lumen",
+    "cnr_csf": "CNR CSF",
+    "thickness_mm": "FWHM mm",
+    "edge_width_mm": "Edge mm",
+    "mean": "Mean",
+    "sd": "SD",
+    "normality_p": "Normality p",
+    "gain": "Gain",
+    "note": "Note",
+    "reference": "Against",
+    "group": "Group",
+    "features": "Features",
+    "undefined": "Undefined",
+    "mean_ccc": "Mean CCC",
+    "sd_ccc": "SD",
+    "reproducible": f"Above {REPRODUCIBLE_ABOVE}",
+    "squares": "Squares",
+    "feature": "Feature",
+    "ccc": "CCC",
+    "ccc_low": "95% low",
+    "ccc_high": "95% high",
+    "brisque": "BRISQUE",
+}
+_MEASUREMENT_KEYS = tuple(name for name in Measurement.__dataclass_fields__ if name != "profile")
+_FORMATS = {
+    **dict.fromkeys(("snr", "cnr_lumen", "cnr_csf", "brisque"), ".1f"),
+    **dict.fromkeys(("thickness_mm", "edge_width_mm", "mean_ccc", "sd_ccc"), ".2f"),
+    **dict.fromkeys(("ccc", "ccc_low", "ccc_high"), ".3f"),
+    "normality_p": ".2g",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """`dataclasses.asdict` gives JSON, and `Table(**that)` restores it."""
+
+    keys: list[str]
+    records: list[Record]
+
+    @property
+    def headings(self) -> list[str]:
+        return [HEADINGS.get(key, key) for key in self.keys]
+
+    def only(self, keys: Iterable[str]) -> "Table":
+        return Table(list(keys), self.records)
+
+    def cells(self) -> list[list[str]]:
+        """Each row as text, rounded for reading. A missing number is an empty cell."""
+        return [[_shown(key, record.get(key)) for key in self.keys] for record in self.records]
+
+    def csv(self) -> bytes:
+        """Unrounded, with the keys as header, in UTF-8 that spreadsheets recognise."""
+        text = io.StringIO()
+        writer = csv.writer(text)
+        writer.writerow(self.keys)
+        writer.writerows([_inert(record.get(key)) for key in self.keys] for record in self.records)
+        return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def measurement_table(rows: Iterable[Measurement]) -> Table:
+    records = [
+        {key: getattr(row, key) for key in _MEASUREMENT_KEYS} | {"tissue": str(row.tissue)} for row in rows
+    ]
+    return Table(list(_MEASUREMENT_KEYS), records)
+
+
+def profile_record(row: Measurement) -> Record | None:
+    """A wall's profile, fit for JSON."""
+    if row.profile is None:
+        return None
+    return {
+        "distance_mm": row.profile.distance_mm.tolist(),
+        "intensity": row.profile.intensity.tolist(),
+        "peak": row.profile.peak,
+        "contrast": row.profile.contrast,
+    }
+
+
+def group_table(result: RadiomicsResult) -> Table:
+    """For each image: CCC by feature group and over all features, as in the paper's Table 3."""
+    groups = np.array([group_of(feature) for feature in result.features])
+    records = []
+    for name, agreement in result.volumes.items():
+        for group in (*GROUPS, ALL_FEATURES):
+            values = agreement.ccc if group == ALL_FEATURES else agreement.ccc[groups == group]
+            defined = values[np.isfinite(values)]
+            records.append(
+                {
+                    "volume": name,
+                    "reference": result.reference,
+                    "group": group,
+                    "features": values.size,
+                    "mean_ccc": float(defined.mean()) if defined.size else None,
+                    "sd_ccc": float(defined.std(ddof=1)) if defined.size > 1 else None,
+                    "reproducible": int(np.count_nonzero(defined > REPRODUCIBLE_ABOVE)),
+                    "undefined": values.size - defined.size,
+                    "squares": len(result.squares),
+                }
+            )
+    return Table(list(records[0]), records)
+
+
+def feature_table(result: RadiomicsResult) -> Table:
+    """For each image and feature: the CCC and its 95% interval."""
+    records = [
+        {
+            "volume": name,
+            "reference": result.reference,
+            "group": group_of(feature),
+            "feature": feature,
+            "ccc": _number(agreement.ccc[index]),
+            "ccc_low": _number(agreement.low[index]),
+            "ccc_high": _number(agreement.high[index]),
+            "squares": len(result.squares),
+        }
+        for name, agreement in result.volumes.items()
+        for index, feature in enumerate(result.features)
+    ]
+    return Table(list(records[0]), records)
+
+
+def brisque_table(result: BrisqueResult) -> Table:
+    return Table(["volume", "brisque"], [{"volume": name, "brisque": s} for name, s in result.scores.items()])
+
+
+def radiomics_record(result: RadiomicsResult) -> Record:
+    """The whole result, fit for JSON."""
+    return {
+        "reference": result.reference,
+        "alignment": asdict(result.alignment),
+        "pyradiomics_version": result.pyradiomics_version,
+        "square_mm": list(result.square_mm),
+        "squares": [
+            {
+                "name": square.name,
+                "centre": square.centre.tolist(),
+                "normal": None if square.normal is None else square.normal.tolist(),
+            }
+            for square in result.squares
+        ],
+        "skipped": [{"roi": name, "reason": reason} for name, reason in result.skipped],
+        "notes": result.notes,
+        "groups": group_table(result).records,
+        "features": feature_table(result).records,
+    }
+
+
+def _number(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _shown(key: str, value: object) -> str:
+    if isinstance(value, float):
+        return format(value, _FORMATS.get(key, ".0f" if 1e4 <= abs(value) < 1e9 else ".4g"))
+    return "" if value is None else str(value)
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run a name such as "=cmd" as a formula."""
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value
