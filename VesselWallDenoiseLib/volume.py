@@ -24,6 +24,20 @@ class Provenance:
     model: str | None = None
     """The name of the model that denoised the voxels, if one did."""
     strength: float | None = None
+    is_removed_noise: bool = False
+    """The voxels are what `model` took away, not what it left."""
+    scanner_denoising: str | None = None
+    """The scanner's deep-learning reconstruction, if the DICOM header names one."""
+    source_stack: str | None = field(default=None, repr=False)
+    """Tells apart the volumes of a DICOM file that holds several."""
+
+    @property
+    def earlier_denoising(self) -> str | None:
+        """What to tell someone who is about to denoise these voxels, if that was done before."""
+        if not self.model and not self.scanner_denoising:
+            return None
+        by = f"the model {self.model}" if self.model else f"the scanner ({self.scanner_denoising})"
+        return f"This scan was already denoised by {by}. A second pass may fade fine detail."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +61,13 @@ class Volume:
             raise InputError(f"The image holds {self.voxels.dtype} values. Give a magnitude image.")
         if len(self.spacing) != 3 or not all(0 < step < np.inf for step in self.spacing):
             raise InputError(f"The voxel spacing is {self.spacing}. Give three positive lengths in mm.")
+        if np.shape(self.origin) != (3,) or np.shape(self.direction) != (9,):
+            raise InputError("The geometry is incomplete. Give 3 numbers as origin and 9 as direction.")
+        if (
+            not np.isfinite(self.index_to_world).all()
+            or np.linalg.matrix_rank(self.index_to_world[:3, :3]) < 3
+        ):
+            raise InputError("The origin or the direction is not valid. Export the scan again.")
 
     @property
     def index_to_world(self) -> np.ndarray:

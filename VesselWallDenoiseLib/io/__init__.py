@@ -3,11 +3,13 @@
 from .cohort import list_cohort
 from .formats import scan_name
 from .outputs import check_output, whole_file, whole_folder
-from .scans import read_volume, write_volume
+from .scans import check_scan_output, read_provenance, read_volume, write_volume
 
 __all__ = [
     "check_output",
+    "check_scan_output",
     "list_cohort",
+    "read_provenance",
     "read_volume",
     "scan_name",
     "whole_file",

@@ -1,9 +1,13 @@
-"""What a path's name says about its format."""
+"""Tell formats apart: image files by their name, DICOM by its first bytes."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
-NIFTI, NRRD, METAIMAGE = "NiftiImageIO", "NrrdImageIO", "MetaImageIO"
-ITK_FORMATS = {
+from ..errors import InputError
+
+NIFTI, NRRD, METAIMAGE = "NIfTI", "NRRD", "MetaImage"
+FORMATS = {
     ".nii.gz": NIFTI,
     ".nii": NIFTI,
     ".nrrd": NRRD,
@@ -13,14 +17,56 @@ ITK_FORMATS = {
 }
 # A header and its data file cannot appear in one step, so these are read but not written.
 SINGLE_FILE_FORM = {".nhdr": ".nrrd", ".mhd": ".mha"}
+# As an output's name, these ask for a file that we do not write; a DICOM folder would be a surprise.
+OTHER_EXTENSIONS = {
+    *(".dcm", ".hdr", ".img", ".raw", ".mgz", ".mgh", ".mnc", ".vtk", ".npy", ".npz", ".mat", ".h5"),
+    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gz", ".zip"),
+}
+PREAMBLE_BYTES = 128
 
 
 def image_extension(path: Path) -> str:
     """The NIfTI, NRRD or MetaImage extension of `path` in lower case, or "" if it has none."""
-    return next((extension for extension in ITK_FORMATS if path.name.lower().endswith(extension)), "")
+    return next((extension for extension in FORMATS if path.name.lower().endswith(extension)), "")
 
 
 def scan_name(path: str | Path) -> str:
-    """A scan's file or folder name, without its image extension."""
+    """A scan's file or folder name, without its extension."""
     path = Path(path).absolute()
+    if path.suffix.lower() == ".dcm":
+        return path.stem
     return path.name[: len(path.name) - len(image_extension(path))]
+
+
+def is_dicom(file: Path) -> bool:
+    """Also true of a file that should be DICOM and is not, so that a damaged slice is not passed over."""
+    if image_extension(file):
+        return False
+    if file.suffix.lower() in (".dcm", ".ima"):
+        return True
+    try:
+        with file.open("rb") as stream:
+            start = stream.read(PREAMBLE_BYTES + 4)
+    except OSError:
+        return True
+    # Older archives leave out the preamble, and begin with a low element of group 2 or 8.
+    is_bare = start[:2] in (b"\2\0", b"\x08\0") and start[3:4] == b"\0"
+    return start[PREAMBLE_BYTES:] == b"DICM" or (is_bare and file.suffix.lower() not in OTHER_EXTENSIONS)
+
+
+def files_under(folder: Path, *, nested: bool = True, leave_out: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """The files that are not hidden, in order of name. Links are followed, but not in a circle."""
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise InputError(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error
+    leave_out = (*leave_out, folder.resolve())
+    for entry in entries:
+        if entry.name.startswith("."):
+            continue
+        path = folder / entry.name
+        if entry.is_dir():
+            if nested and path.resolve() not in leave_out:
+                yield from files_under(path, leave_out=leave_out)
+        elif entry.is_file() or entry.is_symlink():
+            yield path

@@ -37,7 +37,9 @@ def check_output(
                 raise OutputError(f"{path} already exists. Choose another name, or use --overwrite.")
         parent = next(parent for parent in target.parents if parent.exists())
         if not parent.is_dir() or not os.access(parent, os.W_OK):
-            raise OutputError(f"Cannot write {path}: {parent} is not a writable folder. Choose another place.")
+            raise OutputError(
+                f"Cannot write {path}: {parent} is not a writable folder. Choose another place."
+            )
 
 
 @contextmanager
@@ -95,7 +97,9 @@ def _check_apart(existing: Path, inputs: Iterable[str | Path]) -> None:
     given = [Path(each).resolve() for each in inputs]
     for place in {*given, *(parent for each in given for parent in each.parents)}:
         if place.exists() and place.samefile(existing):
-            raise OutputError(f"{existing} is or holds an input, which is never replaced. Choose another name.")
+            raise OutputError(
+                f"{existing} is or holds an input, which is never replaced. Choose another name."
+            )
 
 
 @contextmanager

@@ -1,0 +1,173 @@
+"""The header that all slices of a derived classic MR series share.
+
+Attributes are copied from a list, so nothing that described the old pixels (private scaling, real-world
+value maps, icons, overlays) can go stale in the new series.
+"""
+
+from copy import deepcopy
+from datetime import datetime
+from urllib.parse import quote
+
+from pydicom.datadict import dictionary_VR
+from pydicom.dataset import Dataset, FileMetaDataset
+from pydicom.uid import MRImageStorage, generate_uid
+from pydicom.valuerep import format_number_as_ds
+
+from ... import __version__
+from ...volume import Provenance
+from ..note import note_of
+from .frames import Frame
+
+PRODUCT = "VesselWallDenoise"
+WRITER = "VWDENOISE"
+PATIENT_GROUPS = (0x0010, 0x0012)
+# The standard wants these even when they are blank.
+ALWAYS_PRESENT = """
+    PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime StudyID AccessionNumber
+    ReferringPhysicianName Manufacturer PatientPosition PositionReferenceIndicator SliceThickness ScanOptions
+    MRAcquisitionType RepetitionTime EchoTime EchoTrainLength
+"""
+COPIED = """
+    SpecificCharacterSet TimezoneOffsetFromUTC StudyInstanceUID FrameOfReferenceUID StudyDescription
+    IssuerOfAccessionNumberSequence ProcedureCodeSequence RequestAttributesSequence InstitutionName
+    InstitutionAddress InstitutionalDepartmentName StationName ManufacturerModelName DeviceSerialNumber
+    SoftwareVersions BodyPartExamined Laterality ProtocolName AcquisitionDate AcquisitionTime
+    AcquisitionDateTime ContrastBolusAgent ContrastBolusRoute ContrastBolusVolume ContrastBolusStartTime
+    ScanningSequence SequenceVariant SequenceName AngioFlag NumberOfAverages ImagingFrequency ImagedNucleus
+    EchoNumbers MagneticFieldStrength NumberOfPhaseEncodingSteps PercentSampling PercentPhaseFieldOfView
+    PixelBandwidth ReceiveCoilName AcquisitionMatrix InPlanePhaseEncodingDirection FlipAngle
+    BurnedInAnnotation RecognizableVisualFeatures LossyImageCompression LossyImageCompressionRatio
+    LossyImageCompressionMethod LongitudinalTemporalInformationModified
+"""
+GATED = {"CG", "PPG"}
+SERIES_NUMBER_OFFSET = 10000
+MAX_DESCRIPTION = 64
+
+
+def decimal(number: float) -> str:
+    """A DICOM decimal string, which has 16 characters at most."""
+    return format_number_as_ds(float(number))
+
+
+def derived_header(source: Frame | None, provenance: Provenance) -> Dataset:
+    header = Dataset()
+    for keyword in ALWAYS_PRESENT.split():
+        setattr(header, keyword, None)
+    if source:
+        _copy_from(source, header)
+    else:
+        header.StudyInstanceUID = generate_uid(None)
+        header.PatientID = f"{WRITER}-{header.StudyInstanceUID[-12:]}"  # a PACS would merge blank IDs
+    header.StudyInstanceUID = header.get("StudyInstanceUID") or generate_uid(None)
+    header.FrameOfReferenceUID = header.get("FrameOfReferenceUID") or generate_uid(None)
+    _complete_mr_attributes(source, header)
+
+    header.file_meta = FileMetaDataset()
+    header.file_meta.ImplementationVersionName = WRITER
+    header.SOPClassUID = MRImageStorage
+    header.Modality = "MR"
+    header.SeriesInstanceUID = generate_uid(None)
+    number = source.series_number if source else 0
+    header.SeriesNumber = (number + SERIES_NUMBER_OFFSET * (1 + provenance.is_removed_noise)) % 2**31
+    header.SeriesDescription = _description(source.text("SeriesDescription") if source else "", provenance)
+    header.ImageType = ["DERIVED", "SECONDARY", *((source and source.values("ImageType")[2:]) or ["OTHER"])]
+    note = note_of(provenance) or f"Written by {PRODUCT}"
+    header.DerivationDescription = f"{note} (version {__version__}). For research only."[:1024]
+    now = _now_in(header.get("TimezoneOffsetFromUTC"))
+    header.SeriesDate = header.ContentDate = f"{now:%Y%m%d}"
+    header.SeriesTime = header.ContentTime = f"{now:%H%M%S}"
+
+    equipment = Dataset()
+    equipment.Manufacturer = equipment.ManufacturerModelName = PRODUCT
+    equipment.SoftwareVersions = __version__
+    equipment.PurposeOfReferenceCodeSequence = [_code("109102", "Processing Equipment")]
+    header.ContributingEquipmentSequence = [equipment]
+    return header
+
+
+def refer_to(source: Frame, header: Dataset) -> None:
+    """Fill in what `header` takes from the one source slice that it was made from."""
+    reference = Dataset()
+    reference.ReferencedSOPClassUID = source.header.SOPClassUID
+    reference.ReferencedSOPInstanceUID = source.header.get("SOPInstanceUID")
+    if source.groups:
+        reference.ReferencedFrameNumber = source.index + 1
+    reference.SpatialLocationsPreserved = "YES"
+    reference.PurposeOfReferenceCodeSequence = [
+        _code("121322", "Source image for image processing operation")
+    ]
+    header.SourceImageSequence = [reference]
+    for keyword in ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing", "SliceLocation"):
+        header.pop(keyword, None)
+        _copy(source, keyword, header)
+
+
+def _copy_from(source: Frame, header: Dataset) -> None:
+    for keyword in (COPIED + ALWAYS_PRESENT).split():
+        _copy(source, keyword, header)
+    for group in PATIENT_GROUPS:
+        for element in source.header.group_dataset(group):
+            if element.tag.element != 0:  # a group's length
+                header.add(deepcopy(element))
+    header.remove_private_tags()
+
+
+def _copy(source: Frame, keyword: str, header: Dataset) -> None:
+    if not (values := source.values(keyword)):
+        return
+    if dictionary_VR(keyword) == "SQ":
+        setattr(header, keyword, deepcopy(source.header.get(keyword)))
+    elif dictionary_VR(keyword) == "DS":  # enhanced files hold some of these as binary numbers
+        setattr(header, keyword, [decimal(value) for value in values if isinstance(value, int | float)])
+    elif keyword in source.header and source.header.get(keyword):
+        header.add(deepcopy(source.header[keyword]))
+    else:
+        setattr(header, keyword, values)
+
+
+def _complete_mr_attributes(source: Frame | None, header: Dataset) -> None:
+    """Enhanced files describe the sequence in other terms, and image files not at all."""
+    if not header.get("ScanningSequence"):
+        echo = source.text("EchoPulseSequence") if source else ""
+        kinds = {"SPIN": ["SE"], "GRADIENT": ["GR"]}.get(echo, ["RM"])
+        if source and source.text("InversionRecovery") == "YES":
+            kinds.append("IR")
+        header.ScanningSequence = kinds
+    header.SequenceVariant = header.get("SequenceVariant") or "NONE"
+    if "BodyPartExamined" not in header:
+        header.setdefault("Laterality", None)
+    if source is None:
+        return
+    # Each may be present only on its condition, and must be then.
+    conditions = {
+        "InversionTime": "IR" in header.ScanningSequence,
+        "TriggerTime": bool(GATED.intersection(source.values("ScanOptions"))),
+    }
+    for keyword in filter(conditions.get, conditions):
+        setattr(header, keyword, [decimal(value) for value in source.numbers(keyword)[:1]])
+    if any(element.keyword.startswith("ContrastBolus") for element in header):
+        header.setdefault("ContrastBolusAgent", None)
+
+
+def _description(original: str, provenance: Provenance) -> str:
+    """What was done comes first, since series lists cut long names short."""
+    done = "Copy"
+    if provenance.model:
+        model = quote(provenance.model, safe=" ")[:28]
+        strength = "" if provenance.strength in (None, 1) else f" {provenance.strength:.0%}"
+        done = f"{'Removed noise' if provenance.is_removed_noise else 'Denoised'} ({model}{strength})"
+    return f"{done} {original}"[:MAX_DESCRIPTION].strip()
+
+
+def _now_in(offset: str | None) -> datetime:
+    """Every time in a header is in the zone that the header names."""
+    try:
+        return datetime.now(datetime.strptime(offset or "", "%z").tzinfo)
+    except ValueError:
+        return datetime.now()
+
+
+def _code(value: str, meaning: str) -> Dataset:
+    code = Dataset()
+    code.CodeValue, code.CodingSchemeDesignator, code.CodeMeaning = value, "DCM", meaning
+    return code

@@ -1,0 +1,172 @@
+"""One slice's header, alike for a classic file and for a frame of an enhanced one."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom.dataset import Dataset
+from pydicom.filereader import read_partial
+from pydicom.multival import MultiValue
+from pydicom.uid import UID
+
+from ...errors import InputError
+from ..grid import check_size
+
+# Where an enhanced file keeps what a classic one has at its top level.
+_GROUPS = {
+    "PlanePositionSequence": "ImagePositionPatient",
+    "PlaneOrientationSequence": "ImageOrientationPatient",
+    "PixelMeasuresSequence": "PixelSpacing SliceThickness SpacingBetweenSlices",
+    "PixelValueTransformationSequence": "RescaleSlope RescaleIntercept",
+    "FrameVOILUTSequence": "WindowCenter WindowWidth",
+    "FrameContentSequence": "StackID TemporalPositionIndex FrameAcquisitionNumber",
+    "MRImageFrameTypeSequence": "FrameType ComplexImageComponent",
+    "MREchoSequence": "EffectiveEchoTime",
+    "MRTimingAndRelatedParametersSequence": "RepetitionTime FlipAngle EchoTrainLength",
+    "MRModifierSequence": "InversionRecovery InversionTimes",
+    "MRImagingModifierSequence": "PixelBandwidth TransmitterFrequency",
+    "MRAveragesSequence": "NumberOfAverages",
+    "MRFOVGeometrySequence": "PercentSampling PercentPhaseFieldOfView",
+    "MRReceiveCoilSequence": "ReceiveCoilName",
+    "MRDiffusionSequence": "DiffusionBValue",
+    "CardiacSynchronizationSequence": "NominalCardiacTriggerDelayTime",
+}
+GROUP_OF = {keyword: group for group, keywords in _GROUPS.items() for keyword in keywords.split()}
+ENHANCED_NAME = {
+    "ImageType": "FrameType",
+    "EchoTime": "EffectiveEchoTime",
+    "InversionTime": "InversionTimes",
+    "ImagingFrequency": "TransmitterFrequency",
+    "ImagedNucleus": "ResonantNucleus",
+    "TemporalPositionIdentifier": "TemporalPositionIndex",
+    "AcquisitionNumber": "FrameAcquisitionNumber",
+    "TriggerTime": "NominalCardiacTriggerDelayTime",
+}
+SIEMENS_CSA_GROUP = 0x0029
+SERIES_UID_TAG = 0x0020000E
+
+
+@dataclass(eq=False)
+class Frame:
+    file: Path
+    header: Dataset = field(repr=False)
+    index: int = 0
+    groups: tuple[Dataset, ...] = field(default=(), repr=False)
+    """The frame's own functional groups, then the shared ones. Classic files have none."""
+
+    def __post_init__(self) -> None:
+        self.position = self.numbers("ImagePositionPatient")
+        self.orientation = self.numbers("ImageOrientationPatient")
+        self.pixel_spacing = self.numbers("PixelSpacing")
+
+    def __str__(self) -> str:
+        return f"frame {self.index + 1} of {self.file.name}" if self.groups else self.file.name
+
+    @property
+    def is_placed(self) -> bool:
+        parts = (self.position, self.orientation, self.pixel_spacing)
+        if [len(part) for part in parts] != [3, 6, 2] or not np.isfinite(np.concatenate(parts)).all():
+            return False
+        axes = self.orientation.reshape(2, 3)
+        return bool(np.abs(axes @ axes.T - np.eye(2)).max() < 0.01 and self.pixel_spacing.min() > 0)
+
+    @property
+    def series_number(self) -> int:
+        number = self.text("SeriesNumber")
+        return int(number) if number.isdecimal() else 0
+
+    def values(self, keyword: str) -> list[Any]:
+        """The values of an attribute, by its classic name. Empty if it is absent or blank."""
+        name = ENHANCED_NAME.get(keyword, keyword) if self.groups else keyword
+        items = [
+            item for group in self.groups if name in GROUP_OF for item in group.get(GROUP_OF[name]) or ()
+        ]
+        for dataset, key in [*((item, name) for item in items), (self.header, name), (self.header, keyword)]:
+            value = dataset.get(key)
+            if value is not None and value != "":
+                return list(value) if isinstance(value, MultiValue | list) else [value]
+        return []
+
+    def text(self, keyword: str) -> str:
+        return "\\".join(map(str, self.values(keyword)))
+
+    def numbers(self, keyword: str) -> np.ndarray:
+        try:
+            return np.array(self.values(keyword), float)
+        except ValueError:
+            raise InputError(f"The {keyword} of {self.file} is not a number. Export it again.") from None
+
+    def number(self, keyword: str, default: float) -> float:
+        return float(next(iter(self.numbers(keyword)), default))
+
+    @property
+    def scanner_denoising(self) -> str | None:
+        """The deep-learning reconstruction that the vendor's private tags name, if any."""
+
+        def private(dataset: Dataset, tag: int) -> str:
+            # With implicit VR a private value, even a sequence, arrives as bytes.
+            value = dataset[tag].value if tag in dataset else None
+            if isinstance(value, pydicom.Sequence):
+                return " ".join(private(item, 0x00211175) for item in value)
+            return value.decode("latin-1").strip(" \0") if isinstance(value, bytes) else str(value or "")
+
+        vendor = self.text("Manufacturer").upper()
+        if "PHILIPS" in vendor and "SENSE_AI" in private(self.header, 0x20051110):
+            return "Philips Compressed SENSE AI"
+        if "SIEMENS" in vendor:
+            types = [self.text("ImageType"), private(self.header, 0x00211175)]
+            types += [private(group, 0x002111FE) for group in self.groups]
+            if re.search(r"\bDR[BGS]\b", " ".join(types), re.ASCII):
+                return "Siemens Deep Resolve"
+        if vendor.startswith("GE") and private(self.header, 0x004310CA):
+            return "GE AIR Recon DL"
+        return None
+
+
+def read_header(file: Path) -> Dataset:
+    header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+    del header[SIEMENS_CSA_GROUP << 16 : (SIEMENS_CSA_GROUP + 1) << 16]  # 100 kB a slice, and never used
+    return header
+
+
+def read_identity(file: Path) -> tuple[str, str]:
+    """The series and instance UIDs, read quickly. Blank for a damaged file, which `find_stacks` will name."""
+    try:
+        with file.open("rb") as stream:
+            header = read_partial(stream, lambda tag, vr, length: tag > SERIES_UID_TAG, force=True)
+        return str(header.SeriesInstanceUID), str(header.SOPInstanceUID)
+    except Exception:  # pydicom raises many kinds
+        return "", ""
+
+
+def is_scan(header: Dataset) -> bool:
+    """False for reports, raw data, directories, screenshots and the like."""
+    sop_class = UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID") or "")
+    if not sop_class:
+        raise EOFError
+    if "Secondary Capture" in sop_class.name:
+        return "ImagePositionPatient" in header or "PerFrameFunctionalGroupsSequence" in header
+    if header.get("Modality") in ("SEG", "RTDOSE"):
+        return False
+    # A UID that is cut short has no name, and nothing after it.
+    is_cut = sop_class.name == sop_class and "SeriesInstanceUID" not in header
+    return "Image Storage" in sop_class.name or "BitsAllocated" in header or is_cut
+
+
+def frames_of(file: Path, header: Dataset) -> list[Frame]:
+    count = int(header.get("NumberOfFrames") or 1)
+    check_size((header.Columns, header.Rows, count), file)
+    if "PerFrameFunctionalGroupsSequence" in header:
+        shared = tuple(header.get("SharedFunctionalGroupsSequence") or ())
+        own_groups = header.PerFrameFunctionalGroupsSequence
+        if len(own_groups) != count:
+            raise EOFError
+        frames = [Frame(file, header, index, (own, *shared)) for index, own in enumerate(own_groups)]
+    else:
+        frames = [Frame(file, header)]
+    if len(frames) != count or not all(frame.is_placed for frame in frames):
+        raise InputError(f"{file} does not say where its slices lie. Export the original series.")
+    return frames

@@ -1,0 +1,58 @@
+"""A stack as a Volume."""
+
+import logging
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ...volume import Volume
+from ..raw import THREADS
+from .frames import Frame
+from .layout import lay_out
+from .pixels import read_stored
+from .stacks import Stack, damaged
+
+logger = logging.getLogger(__name__)
+
+
+def read_stack(stack: Stack) -> Volume:
+    """Values are stored value x RescaleSlope + RescaleIntercept, frame by frame, as Slicer shows them."""
+    frames, grid = lay_out(stack)
+    if stack.copies:
+        copy, first = stack.copies[0]
+        more = f", like {len(stack.copies) - 1} more copies" if len(stack.copies) > 1 else ""
+        logger.warning("%s is an exact copy of %s, and was left out%s.", copy, first, more)
+
+    scales = [(frame.number("RescaleSlope", 1), frame.number("RescaleIntercept", 0)) for frame in frames]
+    for frame, (slope, intercept) in zip(frames, scales, strict=True):
+        if slope == 0 or not np.isfinite([slope, intercept]).all():
+            raise InputError(f"The rescale slope or intercept of {frame.file} is not valid. Export it again.")
+    try:
+        voxels = np.empty(grid.shape, np.float32 if set(scales) != {(1, 0)} else _stored_type(frames))
+    except TypeError:
+        raise damaged(frames[0].file) from None
+
+    slices_in: dict[Path, list[int]] = defaultdict(list)
+    for k, frame in enumerate(frames):
+        slices_in[frame.file].append(k)
+
+    def fill(file: Path) -> None:
+        stored = read_stored(file)
+        for k in slices_in[file]:
+            slope, intercept = scales[k]
+            plane = stored[frames[k].index]
+            voxels[k] = plane if scales[k] == (1, 0) else plane * slope + intercept
+
+    with ThreadPoolExecutor(THREADS) as pool:
+        list(pool.map(fill, slices_in))
+    return grid.filled(voxels, stack.provenance)
+
+
+def _stored_type(frames: list[Frame]) -> np.dtype:
+    """Files with no PixelRepresentation hold floats."""
+    kinds = {(frame.text("PixelRepresentation"), int(frame.number("BitsAllocated", 16))) for frame in frames}
+    letters = {"0": "u", "1": "i"}
+    return np.result_type(*(f"{letters.get(sign, 'f')}{max(bits // 8, 1)}" for sign, bits in kinds))

@@ -1,0 +1,34 @@
+"""The line in an output's header that says that we made it. Users' files hold it: keep it readable."""
+
+import re
+from dataclasses import replace
+from urllib.parse import quote, unquote
+
+from ..volume import Provenance
+
+_NOTE = re.compile(
+    r"(?P<kind>Denoised|Noise removed) by VesselWallDenoise"
+    r"(?:, strength (?P<strength>\d(?:\.\d+)?))?, model (?P<model>[\w.~%-]+)",
+    re.ASCII,
+)
+
+
+def note_of(provenance: Provenance) -> str:
+    """One line of ASCII whatever the model is called, or "" if no model ran."""
+    if not provenance.model:
+        return ""
+    kind = "Noise removed" if provenance.is_removed_noise else "Denoised"
+    strength = "" if provenance.strength is None else f", strength {round(provenance.strength, 4):g}"
+    return f"{kind} by VesselWallDenoise{strength}, model {quote(provenance.model, safe='')}"
+
+
+def with_note(provenance: Provenance, text: str) -> Provenance:
+    """`provenance`, with what a note anywhere in `text` says."""
+    if not (note := _NOTE.search(text)):
+        return provenance
+    return replace(
+        provenance,
+        model=unquote(note["model"]),
+        strength=float(note["strength"]) if note["strength"] else None,
+        is_removed_noise=note["kind"] != "Denoised",
+    )
