@@ -1,10 +1,13 @@
 """The `vwdenoise` command. Each command imports the library inside its function, to keep --help quick."""
 
 import sys
+import warnings
 
 import typer
 
 from ..errors import VesselWallDenoiseError
+from .batch import batch
+from .denoise import denoise
 
 # Tracebacks with local variables could print patient data.
 app = typer.Typer(
@@ -13,9 +16,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(denoise)
+app.command()(batch)
 
 
 def main() -> None:
+    warnings.filterwarnings("ignore", module="pydicom")  # they quote headers, and so patient data
     try:
         app()
     except VesselWallDenoiseError as error:

@@ -1,0 +1,1 @@
+"""Denoise scans from disk to disk: one, or a whole tree."""

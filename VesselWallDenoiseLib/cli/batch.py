@@ -1,0 +1,78 @@
+"""`vwdenoise batch`"""
+
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError
+from .denoise_options import (
+    Device,
+    DeviceOption,
+    ModelOption,
+    OverwriteOption,
+    SeriesOption,
+    StrengthOption,
+    chosen_strength,
+    progress_bar,
+    stop_cleanly_when_killed,
+)
+
+
+def batch(
+    input_dir: Annotated[
+        Path, typer.Argument(metavar="INPUT_DIR", help="A tree of image files and DICOM series.")
+    ],
+    output_dir: Annotated[Path, typer.Argument(metavar="OUTPUT_DIR", help="Gets the same tree, denoised.")],
+    shard: Annotated[str, typer.Option(metavar="I/N", help="Do part I of N, counted from 1.")] = "1/1",
+    model: ModelOption = "self-supervised",
+    strength: StrengthOption = None,
+    match: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="REFERENCE",
+            help="Leave the noise level of this file, or of the same person's scan in this folder.",
+        ),
+    ] = None,
+    removed_noise: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write what was removed, as another tree.")
+    ] = None,
+    series: SeriesOption = None,
+    device: DeviceOption = Device.AUTO,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Denoise every scan in a folder and its subfolders. Run it again to do what is left."""
+    from ..batch.run import Batch, Status
+    from ..inference.denoiser import Denoiser
+
+    stop_cleanly_when_killed()
+    if not (numbers := re.fullmatch(r"(\d+)/(\d+)", shard)):
+        raise InputError(f"The shard is {shard!r}. Give I/N, as in 3/8.")
+    job = Batch(
+        input_dir,
+        output_dir,
+        strength=chosen_strength(strength, is_matched=match is not None),
+        match=match,
+        removed_noise_dir=removed_noise,
+        series=series,
+        shard=(int(numbers[1]), int(numbers[2])),
+        overwrite=overwrite,
+    )
+    denoiser = Denoiser(model=model, device=device.value)
+    scans = job.scans()
+    outcomes = []
+    with progress_bar("Denoising") as progress:
+        for outcome in job.run(scans, denoiser, progress):
+            outcomes.append(outcome)
+            print(f"[{len(outcomes)}/{len(scans)}] {outcome.name}: {outcome.status.value}", flush=True)
+            if outcome.reason:
+                print(f"Error: {outcome.name}: {outcome.reason}", file=sys.stderr)
+
+    totals = Counter(outcome.status for outcome in outcomes)
+    print(", ".join(f"{totals[status]} {status.value}" for status in Status) + ".")
+    if totals[Status.FAILED]:
+        print("Failed:", *(o.name for o in outcomes if o.status is Status.FAILED), sep="\n  ")
+        raise typer.Exit(1)
