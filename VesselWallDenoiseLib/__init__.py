@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .errors import VesselWallDenoiseError as VesselWallDenoiseError
     from .inference.denoiser import Denoiser as Denoiser
     from .inference.denoiser import denoise as denoise
+    from .io import read_rois as read_rois
     from .io import read_volume as read_volume
     from .io import write_volume as write_volume
     from .measure import measure_rois as measure_rois
@@ -23,6 +24,7 @@ _HOMES = {
     "denoise": ".inference.denoiser",
     "measure_rois": ".measure",
     "radiomics_concordance": ".measure",
+    "read_rois": ".io",
     "read_volume": ".io",
     "write_volume": ".io",
 }

@@ -8,6 +8,8 @@ import typer
 from ..errors import VesselWallDenoiseError
 from .batch import batch
 from .denoise import denoise
+from .measure import measure
+from .radiomics import radiomics
 
 # Tracebacks with local variables could print patient data.
 app = typer.Typer(
@@ -18,6 +20,8 @@ app = typer.Typer(
 )
 app.command()(denoise)
 app.command()(batch)
+app.command()(measure)
+app.command()(radiomics)
 
 
 def main() -> None:

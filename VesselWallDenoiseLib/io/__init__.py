@@ -3,6 +3,7 @@
 from .cohort import list_cohort
 from .formats import scan_name
 from .outputs import check_output, whole_file, whole_folder
+from .rois import read_rois
 from .scans import check_scan_output, read_provenance, read_volume, write_volume
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "check_scan_output",
     "list_cohort",
     "read_provenance",
+    "read_rois",
     "read_volume",
     "scan_name",
     "whole_file",

@@ -112,7 +112,7 @@ def _model() -> dict[str, np.ndarray]:
 
 
 def _crops(first: Scan, views: list[Scan]) -> list[Rectangle]:
-    """The largest square inside the head and every image, on slices through the head's middle third."""
+    """The largest square inside the head and every image, on slices through the head's middle."""
     from scipy import ndimage
 
     side_mm = max(2.0, *first.steps[1:])

@@ -20,6 +20,7 @@ _LUMEN_MARGIN_MM = 0.45  # keeps the wall's blurred edge out of the lumen's SD
 _THICKEST_MM = 3.0
 _USUAL_THICKNESS_MM = 0.8
 _ON_CONTOUR_MM = 0.3
+_LEAST_EVIDENCE = 10.0  # contrast in noise SDs, times the root of the ring's length in mm
 
 _NOT_FOUND = (
     "No wall was found around the click. "
@@ -88,8 +89,12 @@ def _trace(view: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray
         thickness = np.interp(_ANGLES, _ANGLES[free], (outer - inner)[free], period=2 * np.pi)
         thickness = ndimage.median_filter(thickness, 9, mode="wrap")
         thickness = ndimage.gaussian_filter1d(thickness, 1.5, mode="wrap")
+    # Noise has dark spots with a brighter rim too, but they are small and faint.
+    grain = view - ndimage.gaussian_filter(view, 4 * _BLUR_MM / _PIXEL_MM)
+    evidence = (np.median(peaks[found]) - dark) * np.sqrt(2 * np.pi * abs(contour.mean()))
+    stands_out = evidence > _LEAST_EVIDENCE * 1.48 * np.median(np.abs(grain))
     closed = on_contour.mean() > 0.7 and contour.min() > 0.3 and dark < 0.65 * np.median(peaks[found])
-    return contour, thickness, bool(closed)
+    return contour, thickness, bool(closed and stands_out)
 
 
 def _edges(spoke: np.ndarray, dark: float, least_rise: float) -> tuple[float, float, float]:

@@ -109,7 +109,7 @@ def _off_mask(lumen: MaskRoi, wall: CurveRoi | MaskRoi) -> tuple[np.ndarray, np.
     aims, directions = [], []
     for target in _spread(np.flatnonzero(room >= 0), _MOST_RAYS):
         near = np.array(tree.query_ball_point(targets[target], np.hypot(gaps[target], 3 * blur)))
-        axis = cut_axis[target]
+        axis = int(cut_axis[target])
         near = near[np.abs(indices[near, axis] - np.rint(target_indices[target, axis])) <= room[target]]
         offsets = targets[target] - points[near]
         gradient = np.exp((gaps[target] ** 2 - np.sum(offsets**2, axis=1)) / (2 * blur**2)) @ offsets

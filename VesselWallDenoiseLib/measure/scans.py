@@ -97,7 +97,7 @@ class Scan:
         return tuple(map(slice, starts.tolist(), stops.tolist())) if (starts < stops).all() else None
 
     def holds(self, indices: np.ndarray) -> np.ndarray:
-        return ((indices >= -0.5) & (indices < np.subtract(self.shape, 0.5))).all(axis=-1)
+        return np.asarray(((indices >= -0.5) & (indices < np.subtract(self.shape, 0.5))).all(axis=-1))
 
     def interpolate(self, points: np.ndarray, order: int = 3) -> np.ndarray:
         """Spline values at world points (..., 3): NaN outside the volume and next to a bad voxel."""

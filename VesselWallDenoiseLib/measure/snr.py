@@ -63,7 +63,7 @@ def measure_rois(
     row. `normality=False` leaves out that test, which is the slowest part of a small ROI's row.
     """
     scans = named_scans(images)
-    regions = [roi for roi in as_rois(rois) if not isinstance(roi, SquareRoi)]
+    regions: list[Roi] = [roi for roi in as_rois(rois) if not isinstance(roi, SquareRoi)]
     if reference is not None:
         if REFERENCE in scans:
             raise InputError(f"An image is called {REFERENCE!r}, as the reference is. Rename it.")

@@ -1,0 +1,83 @@
+"""What `measure` and `radiomics` share: their options, reading the images, and giving the result."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ..errors import InputError
+
+if TYPE_CHECKING:
+    from ..measure import Table
+    from ..volume import Volume
+
+FORMAT_VERSION = 1
+ROIS_HELP = (
+    "A label map (1 wall, 2 lumen, 3 CSF, 4 parenchyma), a .seg.nrrd or .mrk.json from Slicer, "
+    "or a folder of them. May be repeated."
+)
+
+ImagesArgument = Annotated[
+    list[Path],
+    typer.Argument(metavar="IMAGE...", help="A scan and its denoised versions: files or DICOM folders."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON, unrounded.")]
+CsvOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a CSV file, unrounded.")]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier CSV file.")]
+
+
+def read_images(paths: list[Path], *, taken: str = "") -> dict[str, Volume]:
+    """Each is known by its file's name, or by its path where names are shared."""
+    from ..io import read_volume, scan_name
+
+    if repeated := [path for path, count in Counter(paths).items() if count > 1]:
+        raise InputError(f"{repeated[0]} is given twice. Give each image once.")
+    uses = Counter([taken, *map(scan_name, paths)])
+    return {scan_name(path) if uses[scan_name(path)] == 1 else str(path): read_volume(path) for path in paths}
+
+
+def check_csv(path: Path | None, overwrite: bool, inputs: list[Path]) -> None:
+    from ..io import check_output
+
+    if path is None:
+        return
+    check_output(path, overwrite=overwrite, inputs=inputs)
+    if path.exists() and path.suffix.lower() not in (".csv", ".txt"):
+        raise InputError(f"{path} is not a CSV file, and is never replaced by one. End the name in .csv.")
+
+
+def write_csv(table: Table, path: Path | None, overwrite: bool) -> None:
+    from ..io import whole_file
+
+    if path is not None:
+        with whole_file(path, overwrite=overwrite) as draft:
+            draft.write_bytes(table.csv())
+
+
+def print_json(content: dict[str, Any]) -> None:
+    print(json.dumps({"format_version": FORMAT_VERSION, **content}, allow_nan=False))
+
+
+def print_table(table: Table) -> None:
+    """Plain aligned text that is never cut to the terminal's width. Empty columns are left out."""
+    from rich.cells import cell_len
+
+    table = table.only(key for key in table.keys if any(record[key] is not None for record in table.records))
+    is_text = [any(isinstance(record[key], str) for record in table.records) for key in table.keys]
+    lines = [table.headings, *([printable(cell) or "-" for cell in row] for row in table.cells())]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = (
+            cell + pad if text else pad + cell for cell, pad, text in zip(line, pads, is_text, strict=True)
+        )
+        print("  ".join(cells).rstrip())
+
+
+def printable(text: str) -> str:
+    """A name from a file must not steer the terminal."""
+    return "".join(character if character.isprintable() else "?" for character in text)
