@@ -130,7 +130,7 @@ def _parse(block: bytes, path: Path) -> Any:
     if block[4:7] == b"n+2":
         raise InputError(f"{path} is NIfTI-2. Save it as NIfTI-1 or NRRD.")
     for layout in (HEADER, HEADER.newbyteorder()):
-        header = np.frombuffer(block, layout)[0]
+        header = np.frombuffer(block, layout, count=1)[0]
         if header["sizeof_hdr"] == 348 and header["magic"] == b"n+1" and 0 < header["dim"][0] < 8:
             return header
     raise ValueError("not a NIfTI-1 header")
