@@ -24,6 +24,8 @@ class Provenance:
     model: str | None = None
     """The name of the model that denoised the voxels, if one did."""
     strength: float | None = None
+    is_matched: bool = False
+    """The voxels were given the noise of a reference scan."""
     is_removed_noise: bool = False
     """The voxels are what `model` took away, not what it left."""
     scanner_denoising: str | None = None

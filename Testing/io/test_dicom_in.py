@@ -259,6 +259,9 @@ def test_a_last_slice_cut_anywhere_is_never_dropped_in_silence(slices):
         slices[-1].write_bytes(whole[:length])
         with pytest.raises(InputError, match=r"IM00006.dcm"):
             read_volume(slices[0].parent)
+    slices[-1].rename(slices[-1].with_suffix("")).write_bytes(b"")
+    with pytest.raises(InputError, match="IM00006 "):
+        read_volume(slices[0].parent)
 
 
 def test_a_damaged_file_spoils_only_its_own_series(slices, oblique, edit, assert_same_place):

@@ -165,7 +165,7 @@ def test_an_sform_that_differs_from_the_qform_is_told_and_kept(oblique, tmp_path
     patch(path, SFORM_CODE, "<h", 4)
     patch(path, SFORM + 12, "<f", 5.0)
     volume = read_volume(path)
-    assert "sform and the qform" in caplog.text
+    assert "disagrees with its qform" in caplog.text
     write_volume(volume.with_voxels(volume.voxels * 0.5), tmp_path / "b.nii")
     assert (tmp_path / "b.nii").read_bytes()[QFORM_CODE:328] == path.read_bytes()[QFORM_CODE:328]
     write_volume(replace(volume, origin=(1.0, 2.0, 3.0)), tmp_path / "moved.nii")

@@ -1,6 +1,5 @@
 """Denoise many scans with one model, reading the next and writing the last while the network runs."""
 
-import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,15 +11,14 @@ from typing import TYPE_CHECKING
 from ..errors import Cancelled, InputError, OutputError, VesselWallDenoiseError
 from ..inference.strength import check_strength
 from ..io import list_cohort, read_provenance, read_volume, scan_name
+from ..io.note import note_of
 from ..io.outputs import folder_entries
 from ..volume import Volume
 from .find import Scan, find_scans
-from .results import Outputs, overlap
+from .results import Outputs, denoise_scan, overlap
 
 if TYPE_CHECKING:
     from ..inference.denoiser import Denoiser
-
-logger = logging.getLogger(__name__)
 
 
 class Status(Enum):
@@ -139,10 +137,13 @@ class Batch:
             )
         if self.overwrite:
             return False
-        if earlier.model != model or not (self.match or earlier.strength == round(self.strength, 4)):
+        if (earlier.model, earlier.strength, earlier.is_matched) != (
+            model,
+            round(self.strength, 4),
+            bool(self.match),
+        ):
             raise OutputError(
-                f"{output} was made by the model {earlier.model} at strength {earlier.strength}. "
-                "Use --overwrite, or another folder."
+                f"{output} has other settings ({note_of(earlier)}). Use --overwrite, or another folder."
             )
         return True
 
@@ -158,9 +159,9 @@ class Batch:
             if (volumes := reading.result()) is None:
                 return partial(Outcome, scan.name, Status.SKIPPED)
             original, reference = volumes
-            if warning := original.provenance.earlier_denoising:
-                logger.warning("%s: %s", scan.name, warning)
-            denoised = denoiser(original, strength=self.strength, match=reference, progress=progress)
+            denoised = denoise_scan(
+                denoiser, original, scan.name, strength=self.strength, match=reference, progress=progress
+            )
         except Cancelled:
             raise
         except Exception as error:  # one scan must not end a night's run

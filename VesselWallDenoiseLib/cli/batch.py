@@ -34,7 +34,7 @@ def batch(
         Path | None,
         typer.Option(
             metavar="REFERENCE",
-            help="Leave the noise level of this file, or of the same person's scan in this folder.",
+            help="Give results the noise of this file, or of the same person's scan in this folder.",
         ),
     ] = None,
     removed_noise: Annotated[

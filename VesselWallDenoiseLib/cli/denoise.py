@@ -1,6 +1,5 @@
 """`vwdenoise denoise`"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -34,7 +33,7 @@ def denoise(
     strength: StrengthOption = None,
     match: Annotated[
         Path | None,
-        typer.Option(metavar="REFERENCE", help="Choose the strength that leaves this scan's noise level."),
+        typer.Option(metavar="REFERENCE", help="Give the result the noise of this long scan."),
     ] = None,
     removed_noise: Annotated[
         Path | None,
@@ -45,7 +44,7 @@ def denoise(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Denoise one scan."""
-    from ..batch.results import Outputs
+    from ..batch.results import Outputs, denoise_scan
     from ..io import read_volume
 
     stop_cleanly_when_killed()
@@ -54,15 +53,15 @@ def denoise(
     outputs.check([scan, match] if match else [scan], overwrite=overwrite)
     original = read_volume(scan, series=series)
     reference = read_volume(match) if match else None
-    if warning := original.provenance.earlier_denoising:
-        print(warning, file=sys.stderr)
 
     from ..inference.denoiser import Denoiser
 
     denoiser = Denoiser(model=model, device=device.value)
     with progress_bar("Denoising") as progress:
-        denoised = denoiser(original, strength=strength, match=reference, progress=progress)
+        denoised = denoise_scan(
+            denoiser, original, scan, strength=strength, match=reference, progress=progress
+        )
     outputs.write(original, denoised, overwrite=overwrite)
-    print(f"Wrote {output} (model {denoised.provenance.model}, strength {denoised.provenance.strength:.3g}).")
+    print(f"Wrote {output} (model {denoiser.card.name}).")
     if removed_noise:
         print(f"Wrote {removed_noise} (the removed noise).")

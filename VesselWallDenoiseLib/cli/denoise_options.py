@@ -45,7 +45,7 @@ def chosen_strength(strength: float | None, *, is_matched: bool) -> float:
     if strength is None:
         return 1.0
     if is_matched:
-        raise InputError("--match chooses the strength. Give --match or --strength, not both.")
+        raise InputError("--match sets how much noise is left. Give --match or --strength, not both.")
     check_strength(strength)
     return strength
 

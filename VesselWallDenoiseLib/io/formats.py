@@ -48,7 +48,9 @@ def is_dicom(file: Path) -> bool:
         with file.open("rb") as stream:
             start = stream.read(PREAMBLE_BYTES + 4)
     except OSError:
-        return True
+        return not file.suffix[1:].isalpha()
+    if not start:  # a copy that broke off; discs also carry empty files, but with names such as LOCKFILE
+        return file.name[-1].isdecimal()
     # Older archives leave out the preamble, and begin with a low element of group 2 or 8.
     is_bare = start[:2] in (b"\2\0", b"\x08\0") and start[3:4] == b"\0"
     return start[PREAMBLE_BYTES:] == b"DICM" or (is_bare and file.suffix.lower() not in OTHER_EXTENSIONS)

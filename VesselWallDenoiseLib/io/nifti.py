@@ -67,8 +67,8 @@ def read(path: Path) -> Volume:
     header, grid = _read_header(path)
     if _has_other_sform(header, grid):
         logger.warning(
-            "The sform and the qform of %s differ. It is placed as Slicer places it; only a NIfTI output "
-            "keeps both.",
+            "The sform of %s disagrees with its qform or its voxel size. The scan is placed as Slicer "
+            "places it; only a NIfTI output keeps both.",
             path,
         )
     with _open(path) as stream:

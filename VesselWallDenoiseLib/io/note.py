@@ -8,7 +8,8 @@ from ..volume import Provenance
 
 _NOTE = re.compile(
     r"(?P<kind>Denoised|Noise removed) by VesselWallDenoise"
-    r"(?:, strength (?P<strength>\d(?:\.\d+)?))?, model (?P<model>[\w.~%-]+)",
+    r"(?:, strength (?P<strength>\d(?:\.\d+)?))?(?P<matched>, noise matched)?"
+    r", model (?P<model>[\w.~%-]+)",
     re.ASCII,
 )
 
@@ -19,7 +20,8 @@ def note_of(provenance: Provenance) -> str:
         return ""
     kind = "Noise removed" if provenance.is_removed_noise else "Denoised"
     strength = "" if provenance.strength is None else f", strength {round(provenance.strength, 4):g}"
-    return f"{kind} by VesselWallDenoise{strength}, model {quote(provenance.model, safe='')}"
+    matched = ", noise matched" if provenance.is_matched else ""
+    return f"{kind} by VesselWallDenoise{strength}{matched}, model {quote(provenance.model, safe='')}"
 
 
 def with_note(provenance: Provenance, text: str) -> Provenance:
@@ -30,5 +32,6 @@ def with_note(provenance: Provenance, text: str) -> Provenance:
         provenance,
         model=unquote(note["model"]),
         strength=float(note["strength"]) if note["strength"] else None,
+        is_matched=bool(note["matched"]),
         is_removed_noise=note["kind"] != "Denoised",
     )

@@ -17,6 +17,7 @@ from ... import __version__
 from ...volume import Provenance
 from ..note import note_of
 from .frames import Frame
+from .stacks import damaged
 
 PRODUCT = "VesselWallDenoise"
 WRITER = "VWDENOISE"
@@ -54,7 +55,10 @@ def derived_header(source: Frame | None, provenance: Provenance) -> Dataset:
     for keyword in ALWAYS_PRESENT.split():
         setattr(header, keyword, None)
     if source:
-        _copy_from(source, header)
+        try:
+            _copy_from(source, header)
+        except Exception:  # pydicom parses a value on first use, raises many kinds, and may quote it
+            raise damaged(source.file) from None
     else:
         header.StudyInstanceUID = generate_uid(None)
         header.PatientID = f"{WRITER}-{header.StudyInstanceUID[-12:]}"  # a PACS would merge blank IDs
@@ -155,6 +159,7 @@ def _description(original: str, provenance: Provenance) -> str:
     if provenance.model:
         model = quote(provenance.model, safe=" ")[:28]
         strength = "" if provenance.strength in (None, 1) else f" {provenance.strength:.0%}"
+        strength += " matched" * provenance.is_matched
         done = f"{'Removed noise' if provenance.is_removed_noise else 'Denoised'} ({model}{strength})"
     return f"{done} {original}"[:MAX_DESCRIPTION].strip()
 

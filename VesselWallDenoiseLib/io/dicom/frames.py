@@ -80,6 +80,12 @@ class Frame:
 
     def values(self, keyword: str) -> list[Any]:
         """The values of an attribute, by its classic name. Empty if it is absent or blank."""
+        try:
+            return self._values(keyword)
+        except Exception:  # pydicom parses a value on first use, raises many kinds, and may quote it
+            raise InputError(f"The {keyword} of {self.file} is damaged. Export it again.") from None
+
+    def _values(self, keyword: str) -> list[Any]:
         name = ENHANCED_NAME.get(keyword, keyword) if self.groups else keyword
         items = [
             item for group in self.groups if name in GROUP_OF for item in group.get(GROUP_OF[name]) or ()
@@ -121,7 +127,7 @@ class Frame:
             types += [private(group, 0x002111FE) for group in self.groups]
             if re.search(r"\bDR[BGS]\b", " ".join(types), re.ASCII):
                 return "Siemens Deep Resolve"
-        if vendor.startswith("GE") and private(self.header, 0x004310CA):
+        if vendor.startswith("GE") and re.search("[1-9]", private(self.header, 0x004310CA)):  # its level
             return "GE AIR Recon DL"
         return None
 
