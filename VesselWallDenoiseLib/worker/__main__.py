@@ -1,0 +1,63 @@
+"""Run one job: `python -m VesselWallDenoiseLib.worker FOLDER`."""
+
+import _thread
+import logging
+import os
+import sys
+import threading
+import time
+from logging.handlers import BufferingHandler
+from pathlib import Path
+
+from ..errors import VesselWallDenoiseError
+from .job import PROGRESS_MARK, Job, Outcome, Request
+
+_WATCH_SECONDS = 0.1
+_GRACE_SECONDS = 0.4
+
+
+def _say(line: str) -> None:
+    os.write(sys.stdout.fileno(), f"\n{line}\n".encode())
+
+
+def _stop_when_unwanted(job: Job, request: Request) -> None:
+    """Watch from inside: PythonSlicer is a launcher, and killing it would leave this process running."""
+    try:
+        while job.is_wanted:
+            _say("")  # fails once the application is gone
+            time.sleep(_WATCH_SECONDS)
+    except OSError:
+        job.discard()
+    _thread.interrupt_main()
+    if not request.must_unwind:
+        time.sleep(_GRACE_SECONDS)  # a long call into C sees no interrupt
+        job.discard()
+        os._exit(1)
+
+
+def _carry_out(request: Request) -> Outcome:
+    log = BufferingHandler(capacity=sys.maxsize)
+    log.setLevel(logging.WARNING)
+    logging.getLogger("VesselWallDenoiseLib").addHandler(log)
+    try:
+        value = request.task(**request.arguments, progress=lambda done: _say(f"{PROGRESS_MARK}{done:.3f}"))
+    except VesselWallDenoiseError as error:
+        return Outcome(error=str(error))
+    except MemoryError:
+        return Outcome(error="There is not enough memory. Close other programs, or crop the scan.")
+    return Outcome(value, warnings=tuple(record.getMessage() for record in log.buffer))
+
+
+def main(folder: str) -> None:
+    job = Job(Path(folder))
+    try:
+        request = job.take_request()
+        threading.Thread(target=_stop_when_unwanted, args=(job, request), daemon=True).start()
+        job.put_outcome(_carry_out(request))
+    except BaseException:
+        job.discard()
+        raise
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
