@@ -17,7 +17,7 @@ from .scans import read_volume
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
-_LABEL_MAP_WORDS = {"label", "labels", "labelmap", "mask", "masks", "roi", "rois", "seg", "segmentation"}
+_LABEL_MAP_WORDS = {"label", "labels", "labelmap", "mask", "masks", "roi", "rois", "segmentation"}
 _KINDS = "a label map, a .seg.nrrd or a .mrk.json file"
 
 
@@ -58,7 +58,8 @@ def _read_folder(folder: Path) -> list[Roi]:
     rois = []
     for path in files_under(folder, nested=False):
         name, words = scan_name(path), set(words_of(scan_name(path)))
-        if path.name.lower().endswith(".mrk.json") or (image_extension(path) and words & _LABEL_MAP_WORDS):
+        from_slicer = path.name.lower().endswith((".mrk.json", ".seg.nrrd", ".seg.nhdr"))
+        if from_slicer or (image_extension(path) and words & _LABEL_MAP_WORDS):
             rois += _read_file(path, alone=False)
         elif image_extension(path) and tissue_of(name) != Tissue.OTHER:
             try:

@@ -134,7 +134,7 @@ def _crops(first: Scan, views: list[Scan]) -> list[Rectangle]:
     rows, columns = ((2 * room.max() - 2) * coarse.steps[1:].min() / first.steps[1:]).astype(int)
     if min(rows, columns) < _SMALLEST_CROP:
         raise InputError(
-            f"BRISQUE needs a square of {_SMALLEST_CROP} voxels inside the head in every image, and none fits."
+            f"BRISQUE needs a square of {_SMALLEST_CROP} voxels inside every image's head; none fits."
         )
     return [
         Rectangle.around(first, transformed(coarse.to_world, np.array([k, j, i])), rows, columns)

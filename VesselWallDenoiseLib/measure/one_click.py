@@ -89,12 +89,15 @@ def _trace(view: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray
         thickness = np.interp(_ANGLES, _ANGLES[free], (outer - inner)[free], period=2 * np.pi)
         thickness = ndimage.median_filter(thickness, 9, mode="wrap")
         thickness = ndimage.gaussian_filter1d(thickness, 1.5, mode="wrap")
+    # A gap may be a branch, but two that face each other mean that the view runs along the artery.
+    gap = ~found | (inner > 1.5 * contour + _ON_CONTOUR_MM)
+    lengthwise = np.count_nonzero(gap & np.roll(gap, len(gap) // 2)) > 2
     # Noise has dark spots with a brighter rim too, but they are small and faint.
     grain = view - ndimage.gaussian_filter(view, 4 * _BLUR_MM / _PIXEL_MM)
     evidence = (np.median(peaks[found]) - dark) * np.sqrt(2 * np.pi * abs(contour.mean()))
     stands_out = evidence > _LEAST_EVIDENCE * 1.48 * np.median(np.abs(grain))
     closed = on_contour.mean() > 0.7 and contour.min() > 0.3 and dark < 0.65 * np.median(peaks[found])
-    return contour, thickness, bool(closed and stands_out)
+    return contour, thickness, bool(closed and stands_out and not lengthwise)
 
 
 def _edges(spoke: np.ndarray, dark: float, least_rise: float) -> tuple[float, float, float]:

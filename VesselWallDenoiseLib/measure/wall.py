@@ -126,7 +126,8 @@ def _read(distance: np.ndarray, profile: np.ndarray, in_roi: np.ndarray, detecta
         return WallProfile(distance, profile, reason=_LIKE_LUMEN)
     edge_width = _fallen(inner, 0.8) - _fallen(inner, 0.2)
     measured = WallProfile(distance, profile, peak, float(rise), edge_width_mm=edge_width)
-    if peak - outer[-1] <= max(detectable, _LEAST_OUTER_DROP * rise):
+    # The deepest dip after the highest point is sought out, so noise alone makes more of it.
+    if peak - outer[-1] <= max(1.5 * detectable, _LEAST_OUTER_DROP * rise):
         return replace(measured, reason=_LIKE_OUTSIDE)
     return replace(measured, thickness_mm=_fallen(inner, 0.5) + _fallen(outer, 0.5))
 

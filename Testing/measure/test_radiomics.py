@@ -1,0 +1,117 @@
+import json
+import sys
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from VesselWallDenoiseLib import radiomics_concordance
+from VesselWallDenoiseLib.errors import Cancelled, InputError, MissingPackageError
+from VesselWallDenoiseLib.measure import Scan, feature_pool, radiomics_record
+from VesselWallDenoiseLib.measure.features import features_of, group_of
+from VesselWallDenoiseLib.rois import MaskRoi, SquareRoi
+
+featureextractor = pytest.importorskip("radiomics.featureextractor")
+
+SQUARES = [SquareRoi(f"s{k}", (-5.25 + 2 * k, -4.25, 2 + k)) for k in range(6)]
+
+
+def test_features_are_those_of_pyradiomics_extractor_on_the_whole_slice(head, capfd):
+    pixels = head().voxels[4:5].astype(float)
+    mask = np.zeros(pixels.shape, np.uint8)
+    mask[:, 41:81, 30:70] = 1
+    ours = features_of(pixels[0, 37:85, 26:74])
+    assert capfd.readouterr() == ("", "")
+
+    settings = {"force2D": True, "force2Ddimension": 0, "binCount": 32, "additionalInfo": False}
+    classes = dict.fromkeys(["firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm"])
+    extractor = featureextractor.RadiomicsFeatureExtractor(
+        {"setting": settings, "imageType": {"Original": {}, "Wavelet": {}}, "featureClass": classes}
+    )
+    theirs = extractor.execute(sitk.GetImageFromArray(pixels), sitk.GetImageFromArray(mask))
+    assert ours == pytest.approx({name: float(value) for name, value in theirs.items()}, rel=1e-9)
+    assert Counter(map(group_of, ours)) == {"first order": 18, "texture": 75, "wavelet": 372}
+
+
+def test_ccc_runs_across_squares_and_bad_squares_are_named(head):
+    fast, long = head(noise=15), head(noise=5, seed=2)
+    fast.voxels[9], long.voxels[10, 64, 64] = 7, np.nan
+    bad = {"outside": (0, 0, 99), "Part of": (-28, 0, 4), "same value": (0, 0, 11), "finite": (0, 0, 12)}
+    bad["repeats"] = SQUARES[0].centre
+    shares = []
+    rois = [*SQUARES, *map(SquareRoi, bad, bad.values())]
+
+    result = radiomics_concordance({"fast": fast}, Scan(long), rois, progress=shares.append)
+
+    x, y = (
+        np.array([v.voxels[k, 40:80, 30 + 4 * k : 70 + 4 * k].mean(dtype=float) for k in range(6)])
+        for v in (fast, long)
+    )
+    expected = 1 - np.mean((x - y) ** 2) / (x.var() + y.var() + (x.mean() - y.mean()) ** 2)
+    assert result.volumes["fast"].ccc[result.features.index("original_firstorder_Mean")] == pytest.approx(
+        expected
+    )
+    assert [name for name, reason in result.skipped if name in reason] == list(bad)
+    assert result.square_mm == (20, 20) and shares == sorted(shares) and shares[-1] == 1
+    record = json.loads(json.dumps(radiomics_record(result), allow_nan=False))
+    overall, values = record["groups"][-1], [row["ccc"] for row in record["features"]]
+    assert (overall["features"], overall["squares"]) == (465, 6)
+    assert (overall["mean_ccc"], overall["sd_ccc"]) == pytest.approx(
+        (np.mean(values), np.std(values, ddof=1))
+    )
+    assert overall["reproducible"] == sum(value > 0.8 for value in values) < 200
+
+
+def test_a_copy_with_another_storage_place_and_gain_agrees_in_every_feature(head, restored):
+    scan = head()
+    copy = restored(replace(scan, voxels=scan.voxels * 4, origin=(-27, -36, 3)))
+    result = radiomics_concordance(scan, copy, count=6)
+    assert result.volumes["image"].reproducible == 465
+    assert (result.alignment.gain, result.alignment.shift_mm) == pytest.approx((0.25, 14**0.5), rel=0.01)
+
+
+def test_parenchyma_is_tiled_and_another_voxel_size_is_pointed_out(head):
+    mask = np.zeros(head().voxels.shape, np.uint8)
+    mask[:, 40:80, 40:80] = 1
+    rois = [MaskRoi(name, head().with_voxels(mask)) for name in ("CSF", "parenchyma")]
+    coarser = replace(head(), voxels=head().voxels[:, ::2, ::2], spacing=(1, 1, 1))
+    result = radiomics_concordance(head(), Scan(coarser), rois, count=6)
+    assert [square.centre[2] for square in result.squares] == [2, 4, 6, 9, 11, 13]
+    assert result.skipped == [("CSF", "It is not parenchyma.")]
+    assert any("20 x 20 voxels" in note for note in result.notes)
+
+
+def test_too_few_squares_says_how_many_are_needed(head):
+    with pytest.raises(InputError, match=r"at least 6 .* has 2\. Add 4"):
+        radiomics_concordance(head(), head(), SQUARES[:2])
+
+
+def test_missing_pyradiomics_says_how_to_get_it(head, monkeypatch):
+    monkeypatch.setitem(sys.modules, "radiomics", None)
+    with pytest.raises(MissingPackageError, match=r"SlicerRadiomics.*\[radiomics\]"):
+        radiomics_concordance(head(), head())
+
+
+@pytest.fixture
+def pixels(monkeypatch):
+    monkeypatch.setattr(feature_pool, "_SQUARES_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(feature_pool, "_cores", lambda: 2)
+    return list(np.random.default_rng(0).normal(size=(3, 16, 16)))
+
+
+def test_a_child_process_gives_the_same_features(pixels):
+    done = {}
+    feature_pool._delegate(pixels, feature_pool.deque([2, 0]), done)
+    assert done == {index: pytest.approx(features_of(pixels[index])) for index in (0, 2)}
+
+
+def test_a_child_that_cannot_start_loses_nothing_and_cancel_stops_the_work(pixels, monkeypatch, tmp_path):
+    def cancel(share):
+        raise Cancelled
+
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
+    assert feature_pool.features_of_all(pixels) == list(map(features_of, pixels))
+    with pytest.raises(Cancelled):
+        feature_pool.features_of_all(pixels, cancel)
