@@ -9,7 +9,9 @@ from ..errors import VesselWallDenoiseError
 from .batch import batch
 from .denoise import denoise
 from .measure import measure
+from .models import models
 from .radiomics import radiomics
+from .train import train
 
 # Tracebacks with local variables could print patient data.
 app = typer.Typer(
@@ -22,6 +24,8 @@ app.command()(denoise)
 app.command()(batch)
 app.command()(measure)
 app.command()(radiomics)
+app.command()(train)
+app.command()(models)
 
 
 def main() -> None:

@@ -1,0 +1,100 @@
+"""A model is a folder: `card.json`, one ONNX graph a network, and `weights.safetensors`."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ..errors import ModelError
+
+FORMAT_VERSION = 1
+CARD_FILE = "card.json"
+WEIGHTS_FILE = "weights.safetensors"
+DEFAULT_MODEL = "self-supervised"
+SHIPPED = Path(__file__).parent / "models"
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    """What a model is, how it was made and how well it does."""
+
+    folder: Path
+    name: str
+    method: str
+    summary: str
+    networks: dict[str, dict[str, Any]]
+    """The architecture of the "slice" network, and of the "volume" network if there is one."""
+    grid: str
+    """Where the networks work: on the "acquired" grid of a zero-filled scan, or on the "stored" one."""
+    files: dict[str, str]
+    """The SHA-256 of each file."""
+    reconstruction: dict[str, float] | None = None
+    """For Wang's method, the arguments of the constrained reconstruction around the network."""
+    settings: dict[str, Any] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)
+    figures: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def checksum(self) -> str:
+        """The SHA-256 of the weights."""
+        return self.files[WEIGHTS_FILE]
+
+    def read(self, file_name: str) -> bytes:
+        """One of the model's files, checked against the card."""
+        try:
+            content = (self.folder / file_name).read_bytes()
+        except OSError as error:
+            raise ModelError(
+                f"Cannot read {file_name} in {self.folder}. Copy the whole model again."
+            ) from error
+        if checksum(content) != self.files.get(file_name):
+            raise ModelError(f"{file_name} in {self.folder} is damaged. Copy or train the model again.")
+        return content
+
+    def to_json(self) -> str:
+        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
+        del fields["folder"]
+        return json.dumps(fields, indent=2) + "\n"
+
+
+def checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def graph_file(network: str) -> str:
+    return f"{network}.onnx"
+
+
+def shipped_names() -> list[str]:
+    """The default model first."""
+    names = [card.parent.name for card in SHIPPED.glob(f"*/{CARD_FILE}")]
+    return sorted(names, key=lambda name: (name != DEFAULT_MODEL, name))
+
+
+def shipped_cards() -> list[ModelCard]:
+    return [read_card(name) for name in shipped_names()]
+
+
+def read_card(model: str | Path) -> ModelCard:
+    """The card of a shipped model, by name, or of a trained one, by folder."""
+    folder = SHIPPED / model if model in shipped_names() else Path(model)
+    if not (folder / CARD_FILE).is_file():
+        raise ModelError(
+            f"There is no model {model}. Give {', '.join(shipped_names())}, or a folder with a {CARD_FILE}."
+        )
+    try:
+        fields = json.loads((folder / CARD_FILE).read_bytes())
+        if (version := fields.pop("format_version")) > FORMAT_VERSION:
+            raise ModelError(
+                f"The model in {folder} has the newer format {version}. Update VesselWallDenoise."
+            )
+        card = ModelCard(folder=folder, **fields)
+        if "slice" not in card.networks or WEIGHTS_FILE not in card.files or card.grid not in _GRIDS:
+            raise ValueError("incomplete card")
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ModelError(f"{CARD_FILE} in {folder} is damaged. Copy or train the model again.") from error
+    return card
+
+
+_GRIDS = ("acquired", "stored")

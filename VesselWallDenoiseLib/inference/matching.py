@@ -1,0 +1,97 @@
+"""Leave a scan with as much noise, of the same texture, as a reference scan has.
+
+The noise of each scan is what the network removes from it. The scan's own noise is filtered until
+its spectrum, relative to the tissue's intensity, is that of the reference's noise. Spectra are
+compared in cycles a millimetre along the nearest world axes, so the scans need not align.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft, ndimage, optimize
+
+from ..errors import InputError
+from ..levels import tissue_level
+from ..volume import Volume
+
+_SIDE = 32
+_PATCHES = 160
+_MOST_RESHAPING = 2.0
+"""The most that the amplitude at one frequency of one axis is changed, beyond the overall level."""
+
+
+class _Patches(NamedTuple):
+    """Cubes of tissue, scaled so that the tissue is near 1."""
+
+    noise: np.ndarray
+    kept: np.ndarray
+    """What the network left in them."""
+
+
+def matched_noise(scan: Volume, clean: Volume, reference: Volume, clean_reference: Volume) -> np.ndarray:
+    """`clean` with part of the noise of `scan` put back; never more than it had."""
+    wanted = _tissue_patches(reference, clean_reference)
+    if wanted is None:
+        raise InputError("The reference shows no tissue whose noise could be matched. Give a long MR scan.")
+    present = _tissue_patches(scan, clean)
+    if present is None or not present.noise.any():
+        return clean.voxels
+    noise = np.nan_to_num(
+        np.subtract(scan.voxels, clean.voxels, dtype=np.float32), copy=False, posinf=0, neginf=0
+    )
+    patches = present.noise
+    for axis, partner in enumerate(_nearest_axes(scan, reference)):
+        if min(patches.shape[axis + 1], wanted.noise.shape[partner + 1]) >= _SIDE // 2:
+            stretch = reference.spacing[2 - partner] / scan.spacing[2 - axis]
+            kernel = _reshaping_kernel(
+                _spectrum(present.noise, axis), _spectrum(wanted.noise, partner), stretch
+            )
+            patches = ndimage.convolve1d(patches, kernel, axis + 1)
+            ndimage.convolve1d(noise, kernel, axis, output=noise)
+    share = min(_robust_sd(wanted.noise), _robust_sd(present.noise)) / _robust_sd(patches)
+    noise *= np.float32(share)
+    noise += clean.voxels
+    return noise
+
+
+def _tissue_patches(scan: Volume, clean: Volume) -> _Patches | None:
+    level = tissue_level(clean.voxels)
+    sides = tuple(min(_SIDE, size) for size in scan.voxels.shape)
+    noisy, kept = (np.lib.stride_tricks.sliding_window_view(image.voxels, sides) for image in (scan, clean))
+    rng = np.random.default_rng(0)
+    corners = np.stack([rng.integers(0, size, 8 * _PATCHES) for size in kept.shape[:3]])
+    coarse = kept[..., ::4, ::4, ::4][tuple(corners)]
+    filled = np.mean(coarse > 0.5 * level, axis=(1, 2, 3))
+    if not filled.any():
+        return None
+    best = np.argsort(-filled, kind="stable")[:_PATCHES]
+    chosen = tuple(corners[:, best[filled[best] > 0.8 * filled.max()]])
+    patches = _Patches((noisy[chosen] - kept[chosen]) / level, kept[chosen] / level)
+    return _Patches(*(np.nan_to_num(part, posinf=0, neginf=0) for part in patches))
+
+
+def _robust_sd(patches: np.ndarray) -> float:
+    return float(np.median(patches.std(axis=(1, 2, 3))))
+
+
+def _nearest_axes(scan: Volume, reference: Volume) -> np.ndarray:
+    """For each array axis of `scan`, the array axis of `reference` that runs most nearly the same way."""
+    own, other = (np.reshape(volume.direction, (3, 3))[:, ::-1] for volume in (scan, reference))
+    return optimize.linear_sum_assignment(np.abs(own.T @ other), maximize=True)[1]
+
+
+def _spectrum(patches: np.ndarray, axis: int) -> np.ndarray:
+    lines = np.moveaxis(patches, axis + 1, -1)
+    power = np.abs(fft.rfft(lines * np.hanning(lines.shape[-1]), _SIDE)) ** 2
+    return power.mean(axis=(0, 1, 2))
+
+
+def _reshaping_kernel(present: np.ndarray, wanted: np.ndarray, stretch: float) -> np.ndarray:
+    """A short symmetric filter that turns one power spectrum's shape into the other's."""
+    frequencies = np.linspace(0, 1, len(present))
+    wanted = np.interp(frequencies * stretch, frequencies, wanted, right=0)
+    # The floor leaves alone the frequencies at which neither scan has noise.
+    present, wanted = (power / (power.mean() + 1e-20) + 0.05 for power in (present, wanted))
+    gain = np.clip(np.sqrt(wanted / present), 1 / _MOST_RESHAPING**2, _MOST_RESHAPING)
+    reach = 5
+    return np.roll(fft.irfft(gain), reach)[: 2 * reach + 1] * np.hanning(2 * reach + 5)[2:-2]

@@ -1,0 +1,179 @@
+"""The networks, in torch. Each takes and gives (n, 1, ...) with the tissue near 1."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..errors import ModelError
+from .cards import WEIGHTS_FILE, ModelCard
+
+_CONVOLUTIONS: dict[int, Any] = {2: nn.Conv2d, 3: nn.Conv3d}
+_SCALE_WINDOW = 7
+
+
+class _Block(nn.Module):
+    """Two kernels of side 2 reach as far as one of side 3, for fewer multiplications."""
+
+    def __init__(self, dims: int, width: int) -> None:
+        super().__init__()
+        convolution = _CONVOLUTIONS[dims]
+        self.look = convolution(width, width, 2, padding=1)
+        self.mix = convolution(width, width, 2)
+        self.mix.weight.data *= 0.3
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.mix(functional.relu(self.look(features)))
+
+
+class ResidualUNet(nn.Module):
+    """Estimates the noise of a volume (`dims` 3) or a slice (2), and subtracts `gain` times that.
+
+    It works on cells of two voxels a side, which makes true 3D convolutions affordable. It sees only
+    local differences, divided by their local size, and the ratio of that size to the intensity. So
+    the result scales with the input, any noise level looks alike to it, and 8 bits hold its features.
+    """
+
+    gain: Tensor
+
+    def __init__(self, dims: int, widths: Sequence[int], blocks: Sequence[int]) -> None:
+        super().__init__()
+        convolution = _CONVOLUTIONS[dims]
+        self.dims = dims
+        self.stem = convolution(1, widths[0], 4, stride=2, bias=False)
+        self.level = convolution(1, widths[0], 1)
+        stages = list(zip(widths, blocks, strict=True))
+        self.encoders, self.decoders = (
+            nn.ModuleList(
+                nn.Sequential(*(_Block(dims, width) for _ in range(count))) for width, count in part
+            )
+            for part in (stages, stages[:-1])
+        )
+        self.downs = nn.ModuleList(convolution(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
+        # A 1 x 1 convolution and a shuffle are a transposed convolution that has an int8 kernel.
+        self.ups = nn.ModuleList(convolution(coarse, fine * 2**dims, 1) for fine, coarse in pairwise(widths))
+        self.head = convolution(widths[0], 2**dims, 3, padding=1)
+        self.register_buffer("gain", torch.ones(()))
+        self._start_as_high_pass_filter()
+
+    @torch.no_grad()
+    def _start_as_high_pass_filter(self) -> None:
+        count = 2**self.dims
+        for layer, factor in ((self.level, 0.3), (self.head, 0.1), *((up, 0.3) for up in self.ups)):
+            layer.weight *= factor
+            layer.bias.zero_()
+        self.stem.weight[:count] = functional.pad(self._voxels_of_cell(), (1, 1) * self.dims)
+        self.head.weight[(slice(None), slice(count), *(1,) * self.dims)] = 0.7 * torch.eye(count)
+
+    def _voxels_of_cell(self) -> Tensor:
+        return torch.eye(2**self.dims, device=self.gain.device).reshape(-1, 1, *(2,) * self.dims)
+
+    def forward(self, noisy: Tensor) -> Tensor:
+        with torch.autocast(noisy.device.type, enabled=False):  # small differences need all 24 bits
+            features, scale = self._normalised_features(noisy)
+        if torch.is_autocast_enabled(noisy.device.type):
+            layout = torch.channels_last_3d if self.dims == 3 else torch.channels_last
+            features = features.to(torch.get_autocast_dtype(noisy.device.type), memory_format=layout)
+        skips = []
+        for encoder, down in zip(self.encoders, self.downs, strict=False):
+            skips.append(encoder(features))
+            features = down(skips[-1])
+        features = self.encoders[-1](features)
+        for decoder, up, skip in reversed(list(zip(self.decoders, self.ups, skips, strict=True))):
+            features = decoder(_unpack_cells(up(features), skip.shape[1]) + skip)
+        return noisy - _unpack_cells(self.head(features) * (scale * self.gain), 1)
+
+    def _normalised_features(self, noisy: Tensor) -> tuple[Tensor, Tensor]:
+        convolve, average = {
+            2: (functional.conv2d, functional.avg_pool2d),
+            3: (functional.conv3d, functional.avg_pool3d),
+        }[self.dims]
+        cells = convolve(noisy, self._voxels_of_cell(), stride=2)
+        mean = cells.mean(1, keepdim=True)
+        scale = 1.4 * (cells - mean).abs().mean(1, keepdim=True)
+        for axis in range(self.dims):
+            window = [_SCALE_WINDOW if other == axis else 1 for other in range(self.dims)]
+            margins = [side // 2 for side in reversed(window) for _ in range(2)]
+            scale = average(functional.pad(scale, margins, "replicate"), window, 1)
+        divisor = scale + 1e-3
+        filters = self.stem.weight - self.stem.weight.mean(list(range(2, 2 + self.dims)), keepdim=True)
+        differences = convolve(functional.pad(noisy, (1, 1) * self.dims, "replicate"), filters, stride=2)
+        return differences / divisor + self.level(4 * divisor / (divisor + mean.abs()) - 1), scale
+
+
+def _unpack_cells(packed: Tensor, width: int) -> Tensor:
+    """Double each side, taking the new voxels from the channels."""
+    count, _, *sides = packed.shape
+    dims = len(sides)
+    cells = packed.movedim(1, dims + 1).reshape(count, *sides, *(2,) * dims, width)
+    order = [0, *(axis + offset for axis in range(1, dims + 1) for offset in (0, dims)), 2 * dims + 1]
+    return cells.permute(order).reshape(count, *(2 * side for side in sides), width).movedim(dims + 1, 1)
+
+
+class PaperUNet(nn.Module):
+    """The paper's Fig. 5: Ronneberger's U-Net, with padding and batch normalisation."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.encoders = nn.ModuleList(self._stage(*pair) for pair in pairwise([1, *widths]))
+        self.ups = nn.ModuleList(nn.ConvTranspose2d(coarse, fine, 2, 2) for fine, coarse in pairwise(widths))
+        self.decoders = nn.ModuleList(self._stage(2 * width, width) for width in widths[:-1])
+        self.head = nn.Conv2d(widths[0], 1, 1)
+
+    @staticmethod
+    def _stage(before: int, after: int) -> nn.Module:
+        layers: list[nn.Module] = []
+        for width in (before, after):
+            layers += [nn.Conv2d(width, after, 3, padding=1), nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
+        return nn.Sequential(*layers)
+
+    def forward(self, noisy: Tensor) -> Tensor:
+        features, skips = self.encoders[0](noisy), []
+        for encoder in self.encoders[1:]:
+            skips.append(features)
+            features = encoder(functional.max_pool2d(features, 2))
+        for decoder, up, skip in reversed(list(zip(self.decoders, self.ups, skips, strict=True))):
+            features = decoder(torch.cat([skip, up(features)], 1))
+        return self.head(features).float()
+
+
+class Srcnn(nn.Sequential):
+    """Dong et al. 2016, as Wang et al. used it: kernels of 9, 5 and 5."""
+
+    def __init__(self, widths: Sequence[int]) -> None:
+        super().__init__(
+            nn.Conv2d(1, widths[0], 9, padding=4, padding_mode="replicate"),
+            nn.ReLU(),
+            nn.Conv2d(widths[0], widths[1], 5, padding=2),
+            nn.ReLU(),
+            nn.Conv2d(widths[1], 1, 5, padding=2),
+        )
+
+
+_ARCHITECTURES = {"residual-unet": ResidualUNet, "paper-unet": PaperUNet, "srcnn": Srcnn}
+
+
+def build_networks(descriptions: Mapping[str, Mapping[str, Any]]) -> nn.ModuleDict:
+    """Untrained networks, from the `networks` of a model card."""
+    return nn.ModuleDict(
+        {
+            name: _ARCHITECTURES[entry["architecture"]](**entry["arguments"])
+            for name, entry in descriptions.items()
+        }
+    )
+
+
+def load_networks(card: ModelCard) -> nn.ModuleDict:
+    weights = safetensors.torch.load(card.read(WEIGHTS_FILE))
+    try:
+        networks = build_networks(card.networks)
+        networks.load_state_dict(weights)
+    except (KeyError, TypeError, RuntimeError) as error:
+        raise ModelError(
+            f"The weights in {card.folder} do not fit its card. Copy the model again."
+        ) from error
+    return networks

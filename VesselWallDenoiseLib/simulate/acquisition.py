@@ -1,0 +1,63 @@
+"""What a scanner adds to the anatomy: noise, k-space filters, zero-filling and the magnitude."""
+
+import math
+
+import numpy as np
+from scipy import fft
+
+from ..grids import resample
+from .fields import coordinates
+
+
+def tissue_mean(clean: np.ndarray) -> float:
+    """The mean of a clean scan inside the head. Noise levels are fractions of it."""
+    return float(clean[clean > 0.15 * np.percentile(clean, 99)].mean())
+
+
+def white_noise(clean: np.ndarray, sigma: float | np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The paper's Eq. 1: x = y + g(0, sigma)."""
+    return clean + sigma * rng.standard_normal(clean.shape, np.float32)
+
+
+def complex_noise(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """White noise with an SD of 1 in the real part and in the imaginary part."""
+    return rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]
+
+
+def central_gain(shape: tuple[int, ...], peak: float = 1.6) -> np.ndarray:
+    """Noise that is `peak` times as strong at the centre as far from it, as with a head coil."""
+    gain = 1 + (peak - 1) * np.exp(-2.5 * sum(axis**2 for axis in coordinates(shape)))
+    return gain / gain.mean()
+
+
+def k_space_window(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """A random scanner filter: a taper, a narrower band, an elliptical shutter, or several."""
+    axes = np.meshgrid(*(np.abs(2 * fft.fftfreq(size)) for size in shape), indexing="ij", sparse=True)
+    window = np.ones(shape, np.float32)
+    taper = rng.uniform(0, 1)
+    for frequency in axes:
+        if rng.random() < 0.7:
+            start = rng.uniform(0, 0.8)
+            fall = np.clip((frequency - start) / (1 - start), 0, 1)
+            window *= 1 - min(0.95, taper * rng.uniform(0.6, 1.4)) * np.sin(np.pi / 2 * fall) ** 2
+        if rng.random() < 0.3:
+            window *= frequency <= rng.uniform(0.68, 1)
+    if rng.random() < 0.3:
+        radius = np.sqrt(sum(axes[axis] ** 2 for axis in rng.permutation(3)[: rng.integers(2, 4)]))
+        window *= np.clip((rng.uniform(0.95, 1.2) - radius) / rng.uniform(0.02, 0.3) + 0.5, 0, 1)
+    return window
+
+
+def filtered(image: np.ndarray, window: np.ndarray) -> np.ndarray:
+    result = fft.ifftn(fft.fftn(image) * window)
+    return result if np.iscomplexobj(image) else result.real
+
+
+def zero_filled_magnitude(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The magnitude of a real or complex image after its spectrum is padded with zeros to `shape`."""
+    real = resample(image.real, shape)
+    return np.hypot(real, resample(image.imag, shape)) if np.iscomplexobj(image) else np.abs(real)
+
+
+def padded_shape(shape: tuple[int, ...], factors: tuple[float, ...]) -> tuple[int, ...]:
+    return tuple(math.floor(size * factor + 0.5) for size, factor in zip(shape, factors, strict=True))

@@ -1,0 +1,103 @@
+"""Pairs to learn from: a clean block, and the same block as one of many scanners would give it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..grids import resample
+from . import acquisition
+from .anatomy import Tissue, add_findings, change_contrast, cut_block, generated_tissue
+from .compressed_sensing import Protocol, compressed_sense
+from .fields import log_uniform, smooth_field
+
+BLOCK_SHAPE = (40, 64, 64)
+NOISE_KINDS = {"white": 0.27, "magnitude": 0.18, "zero-filled": 0.22, "compressed-sensing": 0.33}
+
+
+class Example(NamedTuple):
+    noisy: np.ndarray
+    clean: np.ndarray
+    findings: np.ndarray
+    """True on walls and lesions."""
+
+
+class SiteNoise(NamedTuple):
+    """Gaussian noise with a measured spectrum."""
+
+    sigma: float
+    amplitudes: np.ndarray
+    """Shaped like a block, in FFT order, with a mean square of 1."""
+
+
+def random_example(
+    scans: Sequence[Tissue], rng: np.random.Generator, site: SiteNoise | None = None
+) -> Example:
+    """With `site`, most examples have that noise, and the rest keep the network general."""
+    if site and rng.random() < 0.7:
+        sigma = site.sigma * log_uniform(rng, 0.7, 1.4)
+        clean = _tissue_cleaner_than(sigma, scans, rng).voxels
+        findings = add_findings(clean, rng)
+        noise = acquisition.filtered(acquisition.white_noise(0 * clean, sigma, rng), site.amplitudes)
+        return Example(clean + noise, clean, findings)
+    kind = rng.choice(list(NOISE_KINDS), p=list(NOISE_KINDS.values()))
+    sigma = _noise_level(kind, rng)
+    tissue = _tissue_cleaner_than(sigma, scans, rng)
+    outside = tissue.voxels == 0
+    clean = tissue.voxels * np.exp(rng.uniform(0, 0.15) * smooth_field(BLOCK_SHAPE, 80, rng))
+    findings = add_findings(clean, rng)
+    outside &= clean == 0
+    if rng.random() < 0.65 and kind != "white":
+        gain = np.exp(rng.uniform(0, 0.3) * smooth_field(BLOCK_SHAPE, log_uniform(rng, 25, 100), rng))
+    else:
+        gain = np.ones(BLOCK_SHAPE, np.float32)
+    noisy, clean = _acquire(kind, clean, sigma, gain, rng)
+    nearest = np.ix_(
+        *(np.arange(size) * size // new for size, new in zip(BLOCK_SHAPE, clean.shape, strict=True))
+    )
+    crop = tuple(slice(size) for size in BLOCK_SHAPE)
+    noisy, clean, findings, outside = noisy[crop], clean[crop], findings[nearest], outside[nearest]
+    if rng.random() < 0.25:  # scanners and skull stripping zero the air
+        noisy[outside] = clean[outside] = 0
+    return Example(noisy.astype(np.float32), clean.astype(np.float32), findings)
+
+
+def _noise_level(kind: str, rng: np.random.Generator) -> float:
+    if rng.random() < 0.2:
+        return log_uniform(rng, 0.015, 0.07) if rng.random() < 0.8 else log_uniform(rng, 0.001, 0.015)
+    return log_uniform(rng, *{"white": (0.1, 0.5), "compressed-sensing": (0.05, 0.17)}.get(kind, (0.07, 0.3)))
+
+
+def _tissue_cleaner_than(sigma: float, scans: Sequence[Tissue], rng: np.random.Generator) -> Tissue:
+    """A target that holds noise like the added noise would teach the network to leave noise in."""
+    usable = [scan for scan in scans if scan.own_noise < 0.6 * sigma]
+    if usable and rng.random() < 0.9:
+        for _ in range(3):
+            tissue = change_contrast(cut_block(usable[rng.integers(len(usable))], BLOCK_SHAPE, rng), rng)
+            if tissue.own_noise < 0.45 * sigma:
+                return tissue
+    return generated_tissue(BLOCK_SHAPE, rng)
+
+
+def _acquire(
+    kind: str, clean: np.ndarray, sigma: float, gain: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The noisy block and its truth, which share any k-space filter."""
+    if kind == "white":
+        return acquisition.white_noise(clean, sigma, rng), clean
+    if kind == "compressed-sensing":
+        image = gain * compressed_sense(clean / gain, sigma, Protocol.random(rng), rng)
+    else:
+        image = clean + sigma * gain * acquisition.complex_noise(clean.shape, rng)
+    if rng.random() < {"magnitude": 0.6, "zero-filled": 0.35, "compressed-sensing": 0.2}[kind]:
+        window = acquisition.k_space_window(clean.shape, rng)
+        image, clean = acquisition.filtered(image, window), np.abs(acquisition.filtered(clean, window))
+    if kind == "zero-filled" or (kind == "compressed-sensing" and rng.random() < 0.25):
+        # Inference works on the acquired grid, which it finds with a small margin.
+        stored = acquisition.padded_shape(clean.shape, tuple(rng.choice([1, 2], 3, p=[0.25, 0.75])))
+        margin = rng.uniform(1, 1.08)
+        found = tuple(min(old, round(new * margin)) for old, new in zip(stored, clean.shape, strict=True))
+        return resample(acquisition.zero_filled_magnitude(image, stored), found), resample(clean, found)
+    if kind == "magnitude" and rng.random() < 0.25:
+        return image.real, clean
+    return np.abs(image), clean

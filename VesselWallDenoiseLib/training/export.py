@@ -1,0 +1,84 @@
+"""Write trained networks as the files of a model folder."""
+
+import io
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import safetensors.torch
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from ..inference.runners import import_onnxruntime
+
+_PROBE_SIDE = 32
+_OPSET = 18
+
+
+def weights_file(networks: nn.ModuleDict) -> bytes:
+    """In 16 bits, which halves the file. `networks` is rounded alike, so that its graphs agree with it."""
+    weights = {
+        name: tensor.half().contiguous() if tensor.ndim > 1 else tensor
+        for name, tensor in networks.state_dict().items()
+    }
+    networks.load_state_dict(weights)
+    return safetensors.torch.save(weights)
+
+
+def _probe(name: str) -> torch.Tensor:
+    return torch.ones(2, 1, *(_PROBE_SIDE,) * (3 if name == "volume" else 2))
+
+
+def multiply_adds_per_voxel(name: str, network: nn.Module) -> int:
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        network(_probe(name))
+    return counter.get_total_flops() // 2 // _probe(name).numel()
+
+
+def graph(name: str, network: nn.Module, calibration: Sequence[np.ndarray]) -> bytes:
+    """The ONNX graph, in int8 if there are `calibration` batches to set its ranges from."""
+    buffer, probe = io.BytesIO(), _probe(name)
+    free = {axis: f"size{axis}" for axis in range(probe.ndim) if axis != 1}
+    with warnings.catch_warnings(action="ignore"):  # the newer exporter records the source's paths
+        torch.onnx.export(
+            network,
+            (probe,),
+            buffer,  # type: ignore[arg-type]
+            dynamo=False,
+            opset_version=_OPSET,
+            input_names=["noisy"],
+            output_names=["denoised"],
+            dynamic_axes={"noisy": free, "denoised": free},
+        )
+    return (
+        _in_int8(onnx.load_from_string(buffer.getvalue()), calibration) if calibration else buffer.getvalue()
+    )
+
+
+def _in_int8(model: onnx.ModelProto, calibration: Sequence[np.ndarray]) -> bytes:
+    import_onnxruntime()
+    from onnxruntime import quantization
+
+    class Batches(quantization.CalibrationDataReader):
+        batches: Iterator[dict[str, np.ndarray]] = (
+            {"noisy": np.ascontiguousarray(batch)} for batch in calibration
+        )
+
+        def get_next(self) -> dict[str, np.ndarray] | None:
+            return next(self.batches, None)
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "graph.onnx"
+        quantization.quantize_static(
+            model,
+            path,
+            Batches(),
+            per_channel=True,
+            reduce_range=True,  # 7-bit weights: the 16-bit sums of CPUs without VNNI cannot saturate
+            activation_type=quantization.QuantType.QUInt8,
+        )
+        return path.read_bytes()

@@ -1,0 +1,199 @@
+"""CycleGAN (Zhu et al. 2017) between unpaired fast and long scans: the paper's Eq. 3 to 5."""
+
+import copy
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..inference.networks import build_networks
+from ..simulate.examples import random_example
+from .generator_checks import check_generator, lesion_pattern
+from .method import Job, Method, Verdict
+from .patches import Batch, tissue_patches
+from .scans import Cohort
+
+
+class Discriminator(nn.Sequential):
+    """The paper's Fig. 7: five convolutions, a 1 x 1 layer, and the mean over the slice."""
+
+    def __init__(self, widths: Sequence[int], normalised: bool = True) -> None:
+        layers: list[nn.Module] = []
+        for index, (before, after) in enumerate(pairwise([1, *widths, 1])):
+            layers.append(nn.Conv2d(before, after, 4, stride=2 if index < 3 else 1, padding=1))
+            if normalised and 0 < index < len(widths):
+                layers.append(nn.InstanceNorm2d(after))
+            if index < len(widths):
+                layers.append(nn.LeakyReLU(0.2))
+        super().__init__(*layers, nn.Conv2d(1, 1, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten(0))
+
+
+class _CycleGan(Method):
+    needs_fast_scans = True
+    summary = "For radiomics: gives a fast scan the noise and texture of a long one."
+    trained = "slice"
+    """The network that is the generator from fast to long."""
+    to_fast: nn.Module
+    discriminators: nn.ModuleDict
+
+    def generate(self, images: Tensor, target: str) -> Tensor:
+        return (self.networks[self.trained] if target == "long" else self.to_fast)(images)
+
+    def discriminate(self, images: Tensor, domain: str) -> Tensor:
+        return self.discriminators[domain](images).float()
+
+    def further_losses(self, batch: dict[str, Tensor], made: dict[str, Tensor]) -> dict[str, Tensor]:
+        return {}
+
+    def _batch(self, part: str, count: int, rng: np.random.Generator) -> Batch:
+        """The two cohorts are drawn from independently, so any pairing goes unused."""
+        sides = (self.settings.patch_size,) * (3 if self.trained == "volume" else 2)
+        cohorts: dict[str, Cohort | None] = {"fast": self.job.fast, "long": self.job.reference}
+        batch = {
+            name: tissue_patches(getattr(cohort, part).scans, sides, count, rng)
+            for name, cohort in cohorts.items()
+        }
+        return {
+            **batch,
+            "lesions": np.stack([lesion_pattern(patch[0], rng)[None] for patch in batch["fast"]]),
+        }
+
+    def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
+        while True:
+            yield self._batch("training", self.settings.batch_size, rng)
+
+    def learn(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        other = {"fast": "long", "long": "fast"}
+        made = {domain: self.generate(batch[other[domain]], domain) for domain in other}
+        # With the discriminators frozen here and the generators detached below, one backward pass
+        # serves both players, as DDP expects.
+        self.discriminators.requires_grad_(False)
+        losses = {
+            "adversarial": sum(
+                (self.discriminate(made[domain], domain) - 1).square().mean() for domain in other
+            ),
+            "cycle": self.settings.cycle_weight
+            * sum(
+                functional.l1_loss(self.generate(made[other[domain]], domain), batch[domain])
+                for domain in other
+            ),
+            **self.further_losses(batch, made),
+        }
+        self.discriminators.requires_grad_(True)
+        torch.clear_autocast_cache()  # it holds the frozen copies of the weights
+        losses["discriminators"] = 0.5 * sum(
+            (self.discriminate(batch[domain], domain) - 1).square().mean()
+            + self.discriminate(made[domain].detach(), domain).square().mean()
+            for domain in other
+        )
+        self.descend(sum(losses.values()), self.optimizers())
+        return losses
+
+    @cached_property
+    def _validation_batch(self) -> Batch:
+        voxels = self.settings.patch_size ** (3 if self.trained == "volume" else 2)
+        count = math.ceil(min(1.5e6, 5e3 * (self.settings.steps or math.inf)) / voxels)
+        return self._batch("validation", min(count, 64), np.random.default_rng(self.settings.seed))
+
+    def judge(self) -> Verdict:
+        def generator(images: Tensor) -> Tensor:
+            return torch.cat([self.generate(part, "long") for part in images.split(self.settings.batch_size)])
+
+        return check_generator(
+            generator, **{name: self.on_device(part) for name, part in self._validation_batch.items()}
+        )
+
+
+class PaperUnsupervised(_CycleGan):
+    """Two of the paper's U-Nets on whole stored slices, with no identity loss."""
+
+    grid = "stored"
+    decays = False
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.to_fast = build_networks(self.descriptions)["slice"]
+        widths = self.settings.widths[0] * 2 ** np.arange(4)
+        self.discriminators = nn.ModuleDict(
+            {domain: Discriminator(widths.tolist()) for domain in ("fast", "long")}
+        )
+        self.to(memory_format=torch.channels_last)
+
+    def describe_networks(self) -> dict[str, dict[str, Any]]:
+        return {"slice": {"architecture": "paper-unet", "arguments": {"widths": self.settings.widths}}}
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), self.settings.learning_rate, (0.5, 0.999), fused=True)
+
+
+class Unsupervised(_CycleGan):
+    """Both generators start as the identity: a self-supervised network whose noise estimate has no weight.
+
+    A generator gives x - (1 - e^s) N(x). The game sets s, the log of how the noise is scaled, and
+    adapts the network N. Discriminators see only fine detail, so they cannot reward a change of anatomy.
+    """
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.trained = (
+            "slice" if any(cohort.training.has_thick_slices for cohort in job.cohorts) else "volume"
+        )
+        kept = 1 - float(self.networks[self.trained].gain) or 1.0
+        self.log_noise = nn.ParameterDict(
+            {"long": torch.tensor(math.log(kept)), "fast": torch.tensor(-math.log(kept))}
+        )
+        for name, network in self.networks.items():
+            network.gain.fill_(1)
+            network.requires_grad_(name == self.trained)
+        self.networks["volume"].to(memory_format=torch.channels_last_3d)
+        self.to_fast = copy.deepcopy(self.networks[self.trained])
+        self.discriminators = nn.ModuleDict(
+            {domain: Discriminator((16, 32, 32), normalised=False) for domain in ("fast", "long")}
+        )
+
+    def generate(self, images: Tensor, target: str) -> Tensor:
+        denoised = super().generate(images, target)
+        return denoised + self.log_noise[target].exp() * (images - denoised)
+
+    def discriminate(self, images: Tensor, domain: str) -> Tensor:
+        if images.ndim == 5:  # every fourth slice, in each of the three directions
+            images = torch.cat([images[:, 0].movedim(axis, 1)[:, 1::4].flatten(0, 1) for axis in (1, 2, 3)])[
+                :, None
+            ]
+        detail = images[..., 1:-1, 1:-1] - functional.avg_pool2d(images, 3, 1)
+        return super().discriminate(torch.asinh(20 * detail), domain)
+
+    def further_losses(self, batch: dict[str, Tensor], made: dict[str, Tensor]) -> dict[str, Tensor]:
+        """A lesion added to the input must come out whole, and local means must stay."""
+        lesions = batch["lesions"]
+        surviving = self.generate(batch["fast"] + lesions, "long") - made["long"]
+        missing = ((surviving - lesions).square() * (lesions != 0)).sum() / (lesions.square().sum() + 1e-6)
+        pool = functional.avg_pool3d if lesions.ndim == 5 else functional.avg_pool2d
+        return {"lesions": 2 * missing, "means": 10 * pool(made["long"] - batch["fast"], 8).abs().mean()}
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        rate = self.settings.learning_rate
+        groups = [
+            {
+                "params": [*self.networks[self.trained].parameters(), *self.to_fast.parameters()],
+                "lr": rate / 10,
+            },
+            {"params": self.discriminators.parameters(), "lr": 10 * rate},
+            {"params": self.log_noise.parameters(), "lr": 100 * rate},
+        ]
+        return torch.optim.Adam(groups, betas=(0.5, 0.99), fused=True)
+
+    def exported_weights(self) -> dict[str, Tensor]:
+        gain = 1 - self.log_noise["long"].detach().exp()
+        return self.networks.state_dict() | {f"{name}.gain": gain for name in self.networks}
+
+    def calibration_batches(self, network: str) -> list[np.ndarray]:
+        rng = np.random.default_rng(self.settings.seed)
+        blocks = [random_example(self.job.reference.validation.scans, rng).noisy for _ in range(8)]
+        return [block[None, None] if network == "volume" else block[::10, None] for block in blocks]
