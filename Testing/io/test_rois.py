@@ -176,6 +176,11 @@ def test_a_scan_is_not_taken_for_a_label_map(voxels):
         ("a.mrk.json", '{"markups": []}', "no ROI"),
         ("a.mrk.json", '{"markups": [{"type": "Line", "coordinateUnits": "um"}]}', "'um'"),
         ("a.mrk.json", '{"markups": [{"type": "Line", "controlPoints": [{"position": [1, 2]}]}]}', "damaged"),
+        (
+            "a.mrk.json",
+            '{"markups": [{"type": "Line", "controlPoints": [{"positionStatus": "set"}]}]}',
+            "damaged",
+        ),
         ("a.seg.nrrd", "NRRD0004\ntype: uchar\n", "damaged"),
         ("a.fcsv", "#", "save the ROIs in one of these"),
     ],

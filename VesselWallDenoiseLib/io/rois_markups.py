@@ -13,6 +13,7 @@ from ..rois import CurveRoi, Roi, SquareRoi, Tissue, UnusableRoi, tissue_of, wor
 MOST_POINTS = 10_000
 
 _TO_LPS = {"LPS": np.array([1, 1, 1]), "RAS": np.array([-1, -1, 1])}
+_IS_PLACED = {"defined": True, "preview": False, "undefined": False, "missing": False}
 _NORMALS = dict(zip(("sagittal", "coronal", "axial"), np.eye(3), strict=True))
 _SHAPES = {"Curve": "An open curve", "Fiducial": "A point list", "Line": "A line", "Angle": "An angle"}
 
@@ -57,7 +58,7 @@ def _rois(markup: dict[str, Any], name: str, path: Path, points_are_squares: boo
     placed = [
         point
         for point in markup.get("controlPoints", [])
-        if point.get("positionStatus", "defined") == "defined" and "position" in point
+        if _IS_PLACED[point.get("positionStatus", "defined")] and "position" in point
     ]
     if len(placed) > MOST_POINTS:
         raise InputError(f"{path} has {len(placed):,} points, and the limit is {MOST_POINTS:,}. Resample it.")

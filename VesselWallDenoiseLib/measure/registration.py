@@ -20,6 +20,7 @@ _FINEST_MM = 0.5
 _SAMPLES = 20_000
 _LEAST_CORRELATION = 0.7
 _GOOD_CORRELATION = 0.95
+_WORTH_MOVING = 0.97
 _LEAST_OVERLAP = 0.25
 _STILL_VOXELS = 0.2  # a smaller movement is within the registration's own error
 
@@ -52,7 +53,8 @@ def align(image: Image, reference: Image, *, register: bool = True) -> Alignment
             if _largest_move(found, fixed) < _STILL_VOXELS * scan.steps.min():
                 found = np.eye(4)
             match = _compare(fixed, moving, found)
-            if match[0] > correlation:
+            # Along a straight artery or in flat tissue, the search drifts without gaining anything.
+            if 1 - match[0] < _WORTH_MOVING * (1 - correlation):
                 matrix, (correlation, gain) = found, match
             if correlation >= _GOOD_CORRELATION:
                 break
