@@ -42,8 +42,8 @@ def chunks_of(voxels: np.ndarray) -> Iterator[memoryview]:
 def write_gzip(stream: BinaryIO, chunks: Iterable[bytes | memoryview]) -> None:
     """One ordinary gzip member, compressed on several cores.
 
-    Noise has no repeats worth a search, so only runs (the zeroed air) are looked for. On denoised scans that
-    is as small as gzip's default, and several times quicker.
+    Only runs (the zeroed air) are looked for. A search for other repeats takes three times as long, and
+    finds few in float values.
     """
 
     def deflate(chunk: bytes | memoryview) -> bytes:
