@@ -1,0 +1,127 @@
+"""A radiologist at the panel. She has only the mouse and what is on the screen."""
+
+import time
+
+import numpy as np
+import slicer
+from PySide6 import QtCore, QtWidgets
+from PySide6.QtTest import QTest
+
+from .pythonqt import unwrap
+from .widgets import ctkCollapsibleButton
+
+PATIENCE_SECONDS = 120
+
+
+class User:
+    def __init__(self, application):
+        self.application = application
+
+    @property
+    def panel(self):
+        return self.application.widget.panel
+
+    def wait(self, until=None):
+        """Let Slicer run until the condition holds; by default, until the panel has come to rest."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        self.application.qt.processEvents()
+        while not (until() if until else self.panel.isIdle):
+            assert time.monotonic() < deadline, "the panel never got there"
+            time.sleep(0.002)
+            self.application.qt.processEvents()
+
+    def reach(self, widget):
+        """Unfold whatever hides a widget, and give the real one."""
+        real = holder = unwrap(widget)
+        while holder := holder.parentWidget():
+            if isinstance(holder, ctkCollapsibleButton):
+                holder.setProperty("collapsed", False)
+        self.application.qt.processEvents()
+        assert real.isVisible(), "she cannot see it"
+        assert real.isEnabled(), "it is greyed out"
+        return real
+
+    def click(self, button, *, answers=(), wait=True):
+        self.application.dialogs.answers += answers
+        real = self.reach(button)
+        QTest.mouseClick(real, QtCore.Qt.LeftButton, pos=QtCore.QPoint(8, real.height() // 2))
+        if wait:
+            self.wait()
+
+    def choose(self, chooser, choice, *, wait=True):
+        """Pick a node or a text from a drop-down list."""
+        real = self.reach(chooser)
+        box = getattr(real, "box", real)
+        index = box.findText(choice) if isinstance(choice, str) else box.findData(choice.GetID())
+        assert index >= 0, "the list does not offer it"
+        box.setCurrentIndex(index)
+        box.activated.emit(index)
+        if wait:
+            self.wait()
+
+    def slide(self, percent, *, wait=True):
+        self.reach(self.panel.denoise.result.slider).slider.setValue(percent)
+        if wait:
+            self.wait()
+
+    def click_row(self, grid, row):
+        table = self.reach(grid.widget)
+        table.scrollToItem(table.item(row, 0))
+        place = table.visualItemRect(table.item(row, 0)).center()
+        QTest.mouseClick(table.viewport(), QtCore.Qt.LeftButton, pos=place)
+        self.wait()
+
+    def load(self, file):
+        """As File > Add Data does, which shows the new volume in every view."""
+        node = self.application.logics["Volumes"].AddArchetypeVolume(str(file), file.name.split(".")[0], 0)
+        for view in (self.application.red, self.application.yellow):
+            view.logic.GetSliceCompositeNode().SetBackgroundVolumeID(node.GetID())
+            view.logic.FitSliceToAll()
+            view.logic.SnapSliceOffsetToIJK()
+        self.wait()
+        return node
+
+    def draw(self, button, points, view=None):
+        self.click(button)
+        (view or self.application.red).draw(points)
+        self.wait()
+
+    def reads(self):
+        """All the text that the panel's labels show."""
+        labels = self.application.frame.findChildren(QtWidgets.QLabel)
+        return "\n".join(label.text() for label in labels if label.isVisible())
+
+    def table(self, grid):
+        """The rows of a table as it is drawn, its headings first. A hidden table has none."""
+        table = unwrap(grid.widget)
+        if table.isHidden():
+            return []
+        columns = range(table.columnCount())
+        rows = [[table.item(row, column) for column in columns] for row in range(table.rowCount())]
+        headings = [table.horizontalHeaderItem(column).text().replace("\n", " ") for column in columns]
+        return [headings, *([item.text().strip() for item in row if item] for row in rows)]
+
+    def roi_table(self):
+        """`table["CSF"]["Noise"]` is a cell for each volume, and `table["CSF"]["notes"]` any reasons."""
+        rois = {}
+        for caption, *cells in self.table(self.panel.rois.grid)[1:]:
+            if not cells:
+                next(reversed(rois.values()))["notes"].append(caption)
+            elif caption.endswith(" SNR"):
+                rois[caption.removesuffix(" SNR")] = {"SNR": cells, "notes": []}
+            else:
+                next(reversed(rois.values()))[caption] = cells
+        return rois
+
+    def reopen_scene(self, file):
+        assert slicer.mrmlScene.WriteToMRB(str(file))
+        self.application.close_module()
+        self.application.close_scene()
+        self.application.open_module()
+        assert slicer.mrmlScene.ReadFromMRB(str(file), True)
+        self.wait()
+
+
+def circle(centre, radius, axes=((1, 0, 0), (0, 1, 0)), count=8):
+    angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    return np.asarray(centre) + radius * np.c_[np.cos(angles), np.sin(angles)] @ np.asarray(axes)

@@ -1,0 +1,65 @@
+"""The first-run install, with real pip and a folder of wheels in place of the network."""
+
+import zipfile
+
+import pytest
+
+
+@pytest.fixture
+def wheels(user, tmp_path, monkeypatch):
+    """Denoising needs a package that is not installed. `wheels(...)` makes it available."""
+    from VesselWallDenoiseUI.jobs import packages
+
+    monkeypatch.setitem(packages.FOR_DENOISING, "firstrun", "firstrun>=1")
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    settings = {
+        "NO_INDEX": "1",
+        "FIND_LINKS": tmp_path,
+        "TARGET": tmp_path / "site",
+        "CONFIG_FILE": "/dev/null",
+    }
+    for name, value in settings.items():
+        monkeypatch.setenv(f"PIP_{name}", str(value))
+
+    def publish(name, version, requires=""):
+        info = f"{name}-{version}.dist-info"
+        with zipfile.ZipFile(tmp_path / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+            wheel.writestr(f"{name}.py", "")
+            wheel.writestr(
+                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{requires}"
+            )
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+            wheel.writestr(f"{info}/RECORD", "")
+
+    return publish
+
+
+def test_it_asks_once_installs_only_what_is_missing_and_goes_on_to_denoise(user, application, scan, wheels):
+    wheels("firstrun", "1.0")
+    user.click(user.panel.denoise.denoiseButton, answers=[True])
+    assert len(user.panel.workspace.results) == 1
+    user.click(user.panel.denoise.denoiseButton, wait=False)
+    (question,) = application.dialogs.asked
+    assert "firstrun>=1" in question
+    assert "onnxruntime" not in question
+
+
+def test_a_no_installs_nothing(user, scan, wheels, tmp_path):
+    wheels("firstrun", "1.0")
+    user.click(user.panel.denoise.denoiseButton, answers=[False])
+    assert "Nothing was installed" in user.reads()
+    assert not (tmp_path / "site").exists()
+
+
+def test_without_a_network_it_names_the_package_and_how_to_install_it_from_a_file(user, scan, wheels):
+    user.click(user.panel.denoise.denoiseButton, answers=[True])
+    assert "Could not install firstrun>=1" in user.reads()
+    assert "'--find-links'" in user.reads()
+
+
+def test_it_would_rather_fail_than_replace_slicers_numpy(user, scan, wheels, tmp_path):
+    wheels("firstrun", "1.0", "Requires-Dist: numpy>=99\n")
+    wheels("numpy", "99.0")
+    user.click(user.panel.denoise.denoiseButton, answers=[True])
+    assert "Could not install" in user.reads()
+    assert not (tmp_path / "site" / "numpy.py").exists()

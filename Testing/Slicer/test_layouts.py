@@ -1,0 +1,109 @@
+"""The module as Slicer finds it: in a checkout, and in what CMake installs."""
+
+import ast
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).parents[2]
+MODULE = CHECKOUT / "VesselWallDenoise"
+
+# Like Slicer's macro, it refuses a missing file and ships only what lies below the calling folder.
+SLICER_CONFIG = """
+set(Slicer_USE_FILE ${CMAKE_CURRENT_LIST_DIR}/Nothing.cmake)
+set(Slicer_EXTENSION_GENERATE_CONFIG ${Slicer_USE_FILE})
+set(Slicer_EXTENSION_CPACK ${Slicer_USE_FILE})
+macro(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(MY "" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
+  foreach(file ${MY_SCRIPTS} ${MY_RESOURCES})
+    if(NOT IS_ABSOLUTE ${file} AND NOT file MATCHES "^[.][.]/")
+      get_filename_component(folder ./${file} DIRECTORY)
+      install(FILES ${file} DESTINATION ${folder})
+    endif()
+  endforeach()
+endmacro()
+"""
+
+SELF_TEST = """
+import sys, pathlib
+from Testing.Slicer.rig.application import Application
+application = Application(*map(pathlib.Path, sys.argv[1:]))
+assert "VesselWallDenoiseUI" not in sys.modules and "scipy" not in sys.modules, "Slicer's start would wait"
+assert sys.modules["VesselWallDenoiseLib"].__file__.startswith(sys.argv[2])
+sys.excepthook = lambda *error: print("Escaped:", *error)
+application.open_module()
+application.module.VesselWallDenoiseTest().runTest()
+assert not {"onnxruntime", "torch", "radiomics", "typer", "skimage"} & set(sys.modules)
+application.close_module()
+print("Passed", flush=True)
+"""
+
+
+def files_in(folder):
+    found = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    return {file for file in found if not any(part.startswith((".", "__pycache__")) for part in file.parts)}
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    if not shutil.which("cmake") or not shutil.which("c++"):
+        pytest.skip("CMake or a compiler is not installed")
+    folder = tmp_path_factory.mktemp("extension")
+    (folder / "SlicerConfig.cmake").write_text(SLICER_CONFIG)
+    (folder / "Nothing.cmake").touch()
+    configure = ["-S", CHECKOUT, "-B", folder / "build", f"-DSlicer_DIR={folder}"]
+    for arguments in (configure, ["--install", folder / "build", "--prefix", folder / "qt-scripted-modules"]):
+        subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
+    return folder / "qt-scripted-modules"
+
+
+def test_cmake_installs_every_file_of_the_module_and_the_library_with_the_weights(installed):
+    library = {"VesselWallDenoiseLib" / file for file in files_in(CHECKOUT / "VesselWallDenoiseLib")}
+    assert files_in(installed) == library | files_in(MODULE) - {Path("CMakeLists.txt")}
+    assert list(installed.rglob("*.onnx"))
+
+
+def test_the_self_test_passes_in_the_installed_extension_beside_another_copy_of_the_library(
+    application, installed, tmp_path
+):
+    command = [sys.executable, "-c", SELF_TEST, tmp_path, installed]
+    environment = os.environ | {"PYTHONPATH": str(CHECKOUT)}
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
+    assert run.stdout.endswith("Passed\n"), run.stderr
+    assert "Escaped" not in run.stdout
+
+
+def test_dropping_the_checkout_on_slicer_finds_exactly_one_module():
+    candidates = [file for file in CHECKOUT.glob("*/*.py") if not file.with_name("__init__.py").exists()]
+    modules = [
+        (file, node.name)
+        for file in candidates
+        for node in ast.parse(file.read_bytes()).body
+        if isinstance(node, ast.ClassDef) and "ScriptedLoadableModule" in map(ast.unparse, node.bases)
+    ]
+    assert modules == [(MODULE / "VesselWallDenoise.py", "VesselWallDenoise")]
+    assert list(MODULE.glob("*.py")) == [MODULE / "VesselWallDenoise.py"]
+    assert not list(CHECKOUT.glob("*.py"))
+    assert (MODULE / "Resources" / "Icons" / "VesselWallDenoise.svg").is_file()
+
+
+def test_the_module_uses_only_the_parts_of_slicer_util_that_slicer_5_10_has():
+    from Testing.Slicer.rig.audited import UTIL
+
+    used = {
+        name
+        for file in MODULE.rglob("*.py")
+        for name in re.findall(r"slicer\.util\.(\w+)", file.read_text("utf-8"))
+    }
+    assert used - {"pip_install"} == set(UTIL.split())  # that one is only quoted, in a message
+
+
+def test_scene_logic_touches_no_widget():
+    sources = [file.read_text("utf-8") for file in (MODULE / "VesselWallDenoiseUI" / "scene").glob("*.py")]
+    assert sources
+    assert not any(re.search(r"import (qt|ctk)|qMRML|from \.\.", source) for source in sources)

@@ -1,0 +1,119 @@
+"""Saving, reopening, closing and deleting, at any moment."""
+
+import numpy as np
+import pytest
+
+slicer = pytest.importorskip("slicer")
+
+from Testing.Slicer.rig.user import circle  # noqa: E402
+
+BRAIN = (-12.7, -18.5, 1.6)
+
+
+@pytest.fixture
+def worked_on(user, reference, application, lumen):
+    user.click(user.panel.rois.tools["find wall"])
+    application.red.click(lumen)
+    user.wait()
+    user.draw(user.panel.rois.tools["parenchyma"], circle(BRAIN, 1.7))
+
+
+def test_a_scene_saved_in_the_middle_of_a_slide_reopens_whole(
+    user, application, worked_on, denoised, tmp_path
+):
+    user.click(user.panel.denoise.matchBox)
+    user.slide(40, wait=False)
+    user.panel.refresh()
+    table = user.roi_table()
+    application.write_launcher("exit 1")  # nothing may be worked out again
+    user.reopen_scene(tmp_path / "scene.mrb")
+
+    assert user.roi_table() == table
+    assert user.panel.denoise.matchBox.checked
+    assert user.panel.denoise.result.slider.value == 40
+    user.slide(100)
+    np.testing.assert_allclose(slicer.util.arrayFromVolume(application.yellow.volume), denoised, atol=0.01)
+
+
+def test_a_scene_of_the_first_format_opens(user, scan, denoised):
+    """Built here from the stored names themselves, so that renaming one fails."""
+    scene = slicer.mrmlScene
+    result = slicer.vtkSlicerVolumesLogic.CloneVolume(scene, scan, "old result")
+    slicer.util.updateVolumeFromArray(result, denoised)
+    curve = scene.AddNewNodeByClass("vtkMRMLMarkupsClosedCurveNode", "my region")
+    slicer.util.updateMarkupsControlPointsFromArray(curve, circle(BRAIN, 2))
+    stored = {
+        result: {"Kind": "Result", "Model": "m", "Label": "m", "Strength": "0.5"},
+        curve: {"Kind": "Roi"},
+    }
+    for node, attributes in stored.items():
+        node.SetNodeReferenceID("VesselWallDenoise.Source", scan.GetID())
+        for name, value in {"FormatVersion": "1", **attributes}.items():
+            node.SetAttribute(f"VesselWallDenoise.{name}", value)
+    user.wait()
+    assert user.table(user.panel.rois.grid)[0] == ["", "Original", "m 50%"]
+    assert list(user.roi_table()) == ["my region"]
+
+
+def test_the_fingerprints_in_saved_scenes_keep_their_meaning(user):
+    from VesselWallDenoiseUI.scene.volumes import fingerprint
+
+    voxels = np.arange(4 * 400 * 400, dtype=np.float32).reshape(4, 400, 400)
+    assert {fingerprint(slicer.util.addVolumeFromArray(v)) for v in (voxels, voxels[::-1])} == {"FP"}
+
+
+def test_a_scene_from_a_newer_release_is_left_alone(user, application, result):
+    result.SetAttribute("VesselWallDenoise.FormatVersion", "2")
+    user.wait()
+    assert "saved by a newer release" in user.reads()
+    assert not user.panel.denoise.denoiseButton.visible
+    application.close_scene()
+    user.wait()
+    assert user.panel.denoise.denoiseButton.visible
+
+
+def test_one_patients_rois_and_reference_never_show_under_anothers_scan(
+    user, application, worked_on, sample_files
+):
+    first, table = user.panel.workspace.scan, user.roi_table()
+    user.choose(user.panel.scans.scanSelector, user.load(sample_files / "fast.nrrd"))
+    assert not user.roi_table()
+    assert user.panel.scans.referenceSelector.currentNode() is None
+    assert not application.scene.GetFirstNodeByName("MCA wall").GetDisplayVisibility()
+    user.choose(user.panel.scans.scanSelector, first)
+    assert user.roi_table() == table
+    assert application.yellow.volume is user.panel.workspace.result.node
+
+
+def test_deleting_the_reference_does_not_make_another_volume_the_reference(user, application, reference):
+    application.scene.RemoveNode(reference)
+    user.wait()
+    assert user.panel.workspace.reference is None
+    assert user.panel.scans.referenceSelector.currentNode() is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_node_may_be_deleted_in_the_middle_of_anything(user, application, scan, result, lumen, seed):
+    """The fixture fails the test on any exception or VTK error on the way."""
+    random, panel = np.random.default_rng(seed), user.panel
+    user.draw(panel.rois.tools["wall"], circle(lumen, 2.5))
+    user.draw(panel.rois.tools["lumen"], circle(lumen, 1.1))
+    buttons = [*panel.rois.tools.values(), *panel.radiomics.tools.values(), panel.denoise.result.noiseButton]
+    for _ in range(12):
+        if panel.workspace.scan:
+            buttons[random.integers(len(buttons))].click()
+            application.red.click(np.add(BRAIN, [*random.uniform(-3, 3, 2), 0]))
+            panel.denoise.result.slider.value = float(random.integers(101))
+        kinds = ("vtkMRMLVolumeNode", "vtkMRMLMarkupsNode", "vtkMRMLModelNode", "vtkMRMLScriptedModuleNode")
+        nodes = [node for node in application.scene.GetNodes() if any(map(node.IsA, kinds))]
+        nodes = [node for node in nodes if node.GetName().split()[-1] not in ("Slice", "fast")] or [scan]
+        application.scene.RemoveNode(nodes[random.integers(len(nodes))])
+        application.qt.processEvents()
+    application.close_scene()
+    user.wait()
+    assert not user.roi_table()
+    assert panel.workspace.scan is None
+    assert (
+        application.logic.GetInteractionNode().GetCurrentInteractionMode()
+        != slicer.vtkMRMLInteractionNode.Place
+    )

@@ -1,0 +1,1 @@
+"""Work in PythonSlicer, and the packages that it needs."""

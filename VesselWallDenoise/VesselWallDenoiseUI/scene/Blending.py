@@ -1,0 +1,91 @@
+"""A change of strength in two steps: what is on the screen at once, and the rest a slab at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from VesselWallDenoiseLib.errors import InputError
+from VesselWallDenoiseLib.inference.strength import blend, removed_noise
+from VesselWallDenoiseLib.measure.scans import Box
+
+from . import views
+from .Result import Result
+from .volumes import isInScene, voxelsOf
+
+SLAB_VOXELS = 4_000_000  # blended in about as long as one frame of the screen lasts
+
+
+class Blending:
+    def __init__(self) -> None:
+        self._atFullStrength: dict[Result, np.ndarray] = {}
+        self._result: Result | None = None
+        self._slabs: list[Box] = []
+
+    @property
+    def isUnfinished(self) -> bool:
+        return self._result is not None
+
+    def keep(self, result: Result, atFullStrength: np.ndarray) -> None:
+        self._atFullStrength[result] = atFullStrength
+
+    def forgetDeleted(self) -> None:
+        for result in list(self._atFullStrength):
+            if not (isInScene(result.node) and isInScene(result.scan)):
+                del self._atFullStrength[result]
+        if self._result not in self._atFullStrength:
+            self._result, self._slabs = None, []
+
+    def start(self, result: Result, strength: float) -> None:
+        if result != self._result:
+            self.finish()
+        result.checkUnchanged()
+        if result not in self._atFullStrength:
+            self.keep(result, _fullStrengthOf(result))
+        self._write(result, strength, views.visibleBoxes(result.node))
+        slicer.util.arrayFromVolumeModified(result.node)
+        voxels = voxelsOf(result.node)
+        step = max(1, SLAB_VOXELS // voxels[0].size)
+        self._result = result
+        self._slabs = [np.s_[first : first + step, :, :] for first in range(0, len(voxels), step)]
+
+    def advance(self, slabs: int = 1) -> None:
+        self.forgetDeleted()
+        result, due, later = self._result, self._slabs[:slabs], self._slabs[slabs:]
+        self._result, self._slabs = None, []  # so that a failure is not tried again for ever
+        if result:
+            result.checkUnchanged()
+            self._write(result, result.strength, due)
+            if later:
+                self._result, self._slabs = result, later
+            else:
+                slicer.util.arrayFromVolumeModified(result.node)
+
+    def finish(self) -> None:
+        """Call this before the whole volume is read or saved."""
+        self.advance(len(self._slabs))
+
+    def readerOf(self, result: Result) -> Callable[[Box], np.ndarray] | None:
+        """Gives the voxels that an unfinished result is about to have."""
+        return self._blender(result, result.strength) if result == self._result else None
+
+    def _blender(self, result: Result, strength: float) -> Callable[[Box], np.ndarray]:
+        original, full = voxelsOf(result.scan), self._atFullStrength[result]
+        return lambda box: blend(original[box], full[box], strength)
+
+    def _write(self, result: Result, strength: float, boxes: list[Box]) -> None:
+        blended, voxels = self._blender(result, strength), slicer.util.arrayFromVolume(result.node)
+        for box in boxes:
+            voxels[box] = blended(box)
+        result.recordStrength(strength)
+
+
+def _fullStrengthOf(result: Result) -> np.ndarray:
+    """Undo the blend of a reopened result. A scene need not hold a second copy of every one."""
+    if not result.strength:
+        raise InputError(_("This result was saved at a strength of 0%. Click Denoise again."))
+    voxels = voxelsOf(result.node)
+    noise = removed_noise(voxelsOf(result.scan), voxels)
+    noise *= 1 / result.strength - 1
+    return np.subtract(voxels, noise, out=noise)

@@ -1,0 +1,91 @@
+"""The mouse placing points in the slice views, as from Slicer's own toolbar."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import slicer
+from slicer.i18n import tr as _
+
+from VesselWallDenoiseLib.errors import InputError
+
+from . import rois, views
+from .volumes import Node, isInScene, placeInFrame
+
+
+@dataclass(frozen=True)
+class Click:
+    worldRas: np.ndarray
+    normal: np.ndarray | None
+    """Of the slice view that was clicked."""
+
+    def inFrame(self, frame: Node) -> tuple[np.ndarray, np.ndarray]:
+        if self.normal is None:
+            raise InputError(_("That click was not in a slice view. Click in one."))
+        return placeInFrame(self.worldRas, self.normal, frame)
+
+
+class Placing:
+    """One tool at a time. Observers only take note: a node must not be removed inside its own event."""
+
+    def __init__(self, onChange: Callable[[], None]) -> None:
+        self._onChange = onChange
+        self._clicks: list[Click] = []
+        self._onClick: Callable[[Click], None] | None = None
+        self._useUp: Callable[[Node], None] | None = None
+        self.tool: str | None = None
+        self.markup: Node = None
+
+    def draw(self, tool: str, curve: Node, useUp: Callable[[Node], None] | None = None) -> None:
+        """Place the points of a curve, until a right click. It stays, unless it is handed to `useUp`."""
+        self._start(tool, curve, persistent=False)
+        self._useUp = useUp
+
+    def pick(self, tool: str, scan: Node, onClick: Callable[[Click], None], *, repeatedly: bool) -> None:
+        pointer = rois.addMarkup("vtkMRMLMarkupsFiducialNode", "Pointer", "Pointer", scan)
+        pointer.SetSaveWithScene(False)
+        pointer.GetDisplayNode().SetSaveWithScene(False)
+        self._start(tool, pointer, persistent=repeatedly)
+        self._onClick = onClick
+        pointer.AddObserver(pointer.PointPositionDefinedEvent, self._noteClick)
+
+    def update(self) -> None:
+        """Act on the clicks since the last call, and tidy up if placing has ended."""
+        clicks, self._clicks = self._clicks, []
+        for click in clicks:
+            if self._onClick and isInScene(self.markup):
+                self._onClick(click)
+        if self.markup and not self._isActive():
+            if self._useUp and isInScene(self.markup) and self.markup.GetNumberOfDefinedControlPoints():
+                self._useUp(self.markup)
+            self.stop()
+
+    def stop(self) -> None:
+        markup, isTemporary = self.markup, bool(self._onClick or self._useUp)
+        if markup and self._isActive():
+            slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
+        self.tool = self.markup = self._onClick = self._useUp = None
+        self._clicks = []
+        if isInScene(markup) and (isTemporary or not markup.GetNumberOfDefinedControlPoints()):
+            slicer.mrmlScene.RemoveNode(markup)
+
+    def _start(self, tool: str, markup: Node, *, persistent: bool) -> None:
+        self.stop()
+        self.tool, self.markup = tool, markup
+        slicer.modules.markups.logic().SetActiveList(markup)
+        interaction = slicer.app.applicationLogic().GetInteractionNode()
+        interaction.SetPlaceModePersistence(int(persistent))
+        interaction.SetCurrentInteractionMode(interaction.Place)
+
+    def _isActive(self) -> bool:
+        logic = slicer.app.applicationLogic()
+        interaction = logic.GetInteractionNode()
+        return (
+            isInScene(self.markup)
+            and interaction.GetCurrentInteractionMode() == interaction.Place
+            and logic.GetSelectionNode().GetActivePlaceNodeID() == self.markup.GetID()
+        )
+
+    def _noteClick(self, pointer: Node, _event: str) -> None:
+        self._clicks.append(Click(rois.definedPoints(pointer)[-1], views.normalUnderCursor()))
+        self._onChange()

@@ -1,0 +1,100 @@
+"""A scan's radiomics squares: one point list of centres, which can be dragged and deleted, and outlines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import slicer
+import vtk
+
+from VesselWallDenoiseLib.measure import Scan, square_corners
+from VesselWallDenoiseLib.measure.planes import Plane
+from VesselWallDenoiseLib.rois import SquareRoi, Tissue
+
+from . import rois, volumes
+from .stored import nodesOfKind, tag
+from .volumes import Node
+
+_PLANES = ("sagittal", "coronal", "axial")  # the command line reads a square's plane from its label
+
+
+@dataclass(frozen=True)
+class Squares:
+    scan: Node
+
+    @property
+    def points(self) -> Node:
+        return next(iter(nodesOfKind("Squares", self.scan)), None)
+
+    @property
+    def outlines(self) -> Node:
+        return next(iter(nodesOfKind("SquareOutlines", self.scan)), None)
+
+    def places(self) -> np.ndarray:
+        """For each square, the world RAS centre and normal: (n, 2, 3)."""
+        points, places = self.points, []
+        for index in range(points.GetNumberOfControlPoints() if points else 0):
+            if points.GetNthControlPointPositionStatus(index) == points.PositionDefined:
+                normal = [0.0, 0.0, 0.0]
+                points.GetNthControlPointNormalWorld(index, normal)
+                places.append([points.GetNthControlPointPositionWorld(index), normal])
+        return np.array(places, float).reshape(-1, 2, 3)
+
+    def read(self) -> list[SquareRoi]:
+        frame = volumes.frameOf(self.scan)
+        return [
+            SquareRoi(f"square {number}", *volumes.placeInFrame(centre, normal, frame))
+            for number, (centre, normal) in enumerate(self.places(), 1)
+        ]
+
+    def add(self, squares: list[SquareRoi]) -> None:
+        """A square's normal is its control point's third axis, which Slicer saves with it."""
+        frame = volumes.frameOf(self.scan)
+        points = self.points or rois.addMarkup("vtkMRMLMarkupsFiducialNode", "Squares", "Squares", self.scan)
+        with slicer.util.NodeModify(points):
+            for square in squares:
+                centre, ahead = volumes.pointsToWorld([square.centre, square.centre + square.normal], frame)
+                plane = Plane.facing(centre, ahead - centre)
+                index = points.AddControlPointWorld(vtk.vtkVector3d(*centre))
+                points.SetNthControlPointOrientationMatrixWorld(
+                    index, np.c_[plane.axes.T, plane.normal].ravel()
+                )
+                facing = _PLANES[np.argmax(np.abs(points.GetNthControlPointOrientationMatrix(index)[2::3]))]
+                points.SetNthControlPointLabel(index, f"square {index + 1} {facing}")
+
+    def clear(self) -> None:
+        for node in filter(None, (self.points, self.outlines)):
+            slicer.mrmlScene.RemoveNode(node)
+
+    def drawOutlines(self) -> tuple[float, ...]:
+        """Fence in the very voxels of each square, so a slice view cuts an outline. Gives the sides in mm."""
+        frame, squares = volumes.frameOf(self.scan), self.read()
+        if not squares:
+            self.clear()
+            return ()
+        scan = Scan(volumes.volumeIn(frame, self.scan))
+        vertices, walls = vtk.vtkPoints(), vtk.vtkCellArray()
+        for square in squares:
+            corners = square_corners(scan, square)
+            halfSlice = scan.to_world[:3, scan.axis_facing(np.asarray(square.normal))] / 2
+            box = volumes.pointsToWorld(np.r_[corners - halfSlice, corners + halfSlice], frame)
+            low, high = np.reshape([vertices.InsertNextPoint(vertex) for vertex in box], (2, 4)).tolist()
+            for side in range(4):
+                walls.InsertNextCell(4, [low[side - 1], low[side], high[side], high[side - 1]])
+        mesh = vtk.vtkPolyData()
+        mesh.SetPoints(vertices)
+        mesh.SetPolys(walls)
+        (self.outlines or self._addOutlines()).SetAndObservePolyData(mesh)
+        return tuple(np.linalg.norm(np.diff(corners[:3], axis=0), axis=1).tolist())
+
+    def _addOutlines(self) -> Node:
+        model, display = slicer.vtkMRMLModelNode(), slicer.vtkMRMLModelDisplayNode()
+        for node in (model, display):
+            node.SetHideFromEditors(True)
+            node.SetSaveWithScene(False)
+            slicer.mrmlScene.AddNode(node)
+        tag(model, "SquareOutlines", self.scan)
+        display.SetColor(*rois.COLOURS[Tissue.OTHER])
+        display.SetVisibility2D(True)
+        display.SetVisibility3D(False)
+        model.SetAndObserveDisplayNodeID(display.GetID())
+        return model

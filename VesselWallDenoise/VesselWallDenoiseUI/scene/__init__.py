@@ -1,0 +1,1 @@
+"""MRML only: nothing here touches a widget."""

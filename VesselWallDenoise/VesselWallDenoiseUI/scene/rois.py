@@ -1,0 +1,155 @@
+"""ROIs in the scene: closed curves and segments. As on the command line, the name says what each is."""
+
+import itertools
+from collections.abc import Iterable
+
+import numpy as np
+import slicer
+import vtk
+from vtk.util.numpy_support import vtk_to_numpy
+
+from VesselWallDenoiseLib.errors import InputError
+from VesselWallDenoiseLib.rois import CurveRoi, MaskRoi, Roi, Tissue, UnusableRoi, tissue_of
+
+from . import volumes
+from .stored import kindOf, sourceOf, tag
+from .volumes import Node
+
+CURVE = "vtkMRMLMarkupsClosedCurveNode"
+COLOURS = {
+    Tissue.WALL: (1.0, 0.75, 0.1),
+    Tissue.LUMEN: (1.0, 0.35, 0.35),
+    Tissue.CSF: (0.35, 0.75, 1.0),
+    Tissue.PARENCHYMA: (0.4, 0.9, 0.5),
+    Tissue.OTHER: (0.9, 0.5, 0.9),
+}
+
+
+def freeNames(tissues: list[Tissue], artery: str, taken: Iterable[str]) -> list[str]:
+    """The first unused names of a series such as "MCA wall", "MCA 2 wall" or "CSF", "CSF 2"."""
+    used = {name.casefold() for name in taken}
+
+    def name(tissue: Tissue, number: str) -> str:
+        fixed = {Tissue.CSF: "CSF", Tissue.PARENCHYMA: "Parenchyma"}
+        words = (fixed[tissue], number) if tissue in fixed else (artery.strip(), number, tissue.value)
+        return " ".join(filter(None, words))
+
+    numbers = itertools.chain([""], map(str, itertools.count(2)))
+    candidates = ([name(tissue, number) for tissue in tissues] for number in numbers)
+    return next(names for names in candidates if used.isdisjoint(map(str.casefold, names)))
+
+
+def addMarkup(nodeClass: str, name: str, kind: str, scan: Node) -> Node:
+    """It moves with its scan, and is drawn thinly, so as not to hide a wall of under a millimetre."""
+    node = slicer.mrmlScene.AddNewNodeByClass(nodeClass, name)
+    tag(node, kind, scan)
+    node.SetAndObserveTransformNodeID(None if volumes.frameOf(scan) else scan.GetTransformNodeID())
+    node.CreateDefaultDisplayNodes()
+    display = node.GetDisplayNode()
+    display.SetSelectedColor(*COLOURS[tissue_of(name)])
+    display.SetGlyphScale(1.2)
+    display.SetLineThickness(0.25)
+    display.SetPropertiesLabelVisibility(False)
+    display.SetPointLabelsVisibility(False)
+    display.SetFillVisibility(False)
+    return node
+
+
+def addCurve(name: str, scan: Node, framePoints: np.ndarray | None = None) -> Node:
+    curve = addMarkup(CURVE, name, "Roi", scan)
+    if framePoints is not None:
+        world = volumes.pointsToWorld(framePoints, volumes.frameOf(scan))
+        slicer.util.updateMarkupsControlPointsFromArray(curve, world, world=True)
+    return curve
+
+
+def curvesOf(scan: Node) -> list[Node]:
+    """Those drawn for this scan, and any other that is named as an ROI and belongs to no scan."""
+
+    def counts(curve: Node) -> bool:
+        owner = sourceOf(curve)
+        if owner:
+            return owner is scan and kindOf(curve) == "Roi"
+        return tissue_of(curve.GetName() or "") != Tissue.OTHER
+
+    return [node for node in slicer.mrmlScene.GetNodes() if node.IsA(CURVE) and counts(node)]
+
+
+def segmentsOf(segmentation: Node) -> dict[str, str]:
+    """Each segment's name, by its ID."""
+    if segmentation is None:
+        return {}
+    segments = segmentation.GetSegmentation()
+    return {identifier: segments.GetSegment(identifier).GetName() for identifier in segments.GetSegmentIDs()}
+
+
+def showOnlyMarkupsOf(scan: Node) -> None:
+    for node in list(slicer.mrmlScene.GetNodes()):
+        if kindOf(node) in ("Roi", "Squares", "SquareOutlines") and sourceOf(node):
+            node.SetDisplayVisibility(sourceOf(node) is scan)
+
+
+def definedPoints(markup: Node) -> np.ndarray:
+    """World RAS positions, without the point that follows the mouse while one is placing."""
+    defined = [
+        markup.GetNthControlPointPositionWorld(index)
+        for index in range(markup.GetNumberOfControlPoints())
+        if markup.GetNthControlPointPositionStatus(index) == markup.PositionDefined
+    ]
+    return np.array(defined, float).reshape(-1, 3)
+
+
+def readCurve(curve: Node, frame: Node) -> CurveRoi:
+    points, generator = definedPoints(curve), curve.GetCurveGenerator()
+    isSpline = curve.GetCurveType() == generator.CURVE_TYPE_CARDINAL_SPLINE
+    isPlain = isSpline or curve.GetCurveType() == generator.CURVE_TYPE_LINEAR_SPLINE
+    if len(points) >= 3 and (frame or volumes.frameOf(curve) or not isPlain):
+        points, isSpline = slicer.util.arrayFromMarkupsCurvePoints(curve, world=True), False
+    return CurveRoi(curve.GetName(), volumes.pointsToFrame(points, frame), smooth=isSpline)
+
+
+def readSegment(segmentation: Node, identifier: str, frame: Node) -> Roi:
+    name = segmentation.GetSegmentation().GetSegment(identifier).GetName()
+    try:
+        toFrame = volumes.matrixToFrame(segmentation, frame)
+    except InputError as error:
+        return UnusableRoi(name, str(error))
+    labelmap, indexToRas = slicer.vtkOrientedImageData(), vtk.vtkMatrix4x4()
+    segmentation.CreateBinaryLabelmapRepresentation()
+    segmentation.GetBinaryLabelmapRepresentation(identifier, labelmap)
+    if labelmap.IsEmpty() or labelmap.GetPointData().GetScalars() is None:
+        return MaskRoi(name, volumes.volumeOnGrid(np.zeros((1, 1, 1), np.uint8), np.eye(4)))
+    labelmap.GetImageToWorldMatrix(indexToRas)
+    fromCorner = np.c_[np.eye(4, 3), [*labelmap.GetExtent()[::2], 1]]
+    voxels = vtk_to_numpy(labelmap.GetPointData().GetScalars()).reshape(labelmap.GetDimensions()[::-1])
+    grid = toFrame @ slicer.util.arrayFromVTKMatrix(indexToRas) @ fromCorner
+    return MaskRoi(name, volumes.volumeOnGrid(voxels, grid))
+
+
+class RoiReader:
+    """Gives the same object again for an ROI that was not edited, which spares the library its work."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple, Roi] = {}
+
+    def read(self, scan: Node, segmentation: Node, *, without: Node = None) -> dict[Roi, Node]:
+        """Each ROI, with the curve or the segmentation that it came from."""
+        frame, earlier = volumes.frameOf(scan), self._known
+        self._known = {}
+        for curve in curvesOf(scan):
+            if curve is not without:
+                roi = readCurve(curve, frame)
+                state: tuple = (curve, roi.name, roi.smooth, roi.points.tobytes())
+                self._known[state] = earlier.get(state, roi)
+        for identifier, name in segmentsOf(segmentation).items():
+            if tissue_of(name) != Tissue.OTHER:
+                state = (segmentation, identifier, name, _versionOf(segmentation, identifier, frame))
+                self._known[state] = earlier.get(state) or readSegment(segmentation, identifier, frame)
+        return {roi: state[0] for state, roi in self._known.items()}
+
+
+def _versionOf(segmentation: Node, identifier: str, frame: Node) -> tuple:
+    segments = segmentation.GetSegmentation()
+    source = segments.GetSegment(identifier).GetRepresentation(segments.GetSourceRepresentationName())
+    transform = volumes.transformBetween(segmentation.GetParentTransformNode(), frame)
+    return source and source.GetMTime(), *(transform.TransformPoint(point) for point in np.eye(4, 3))

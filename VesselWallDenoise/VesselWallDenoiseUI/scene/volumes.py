@@ -1,0 +1,177 @@
+"""Between Slicer's volume nodes (RAS, under transforms) and the library's Volume (LPS)."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from numpy.typing import ArrayLike
+from slicer.i18n import tr as _
+
+from VesselWallDenoiseLib.errors import InputError
+from VesselWallDenoiseLib.volume import Volume
+
+Node = Any
+RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])  # its own inverse
+
+_fingerprints: dict[int, str] = {}
+
+
+def isInScene(node: Node) -> bool:
+    return node is not None and node.GetScene() is not None
+
+
+def frameOf(scan: Node) -> Node:
+    """The transform node in whose coordinates a scan is measured, or None for the world's.
+
+    A warped scan has no regular grid in the world, so there the ROIs are taken to the scan instead.
+    """
+    parent = scan.GetParentTransformNode()
+    return parent if parent and not parent.IsTransformToWorldLinear() else None
+
+
+def transformBetween(source: Node, target: Node) -> Any:
+    transform = vtk.vtkGeneralTransform()
+    slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(source, target, transform)
+    return transform
+
+
+def matrixToFrame(node: Node, frame: Node) -> np.ndarray:
+    linear = vtk.vtkTransform()
+    general = transformBetween(node.GetParentTransformNode(), frame)
+    if not slicer.vtkMRMLTransformNode.IsGeneralTransformLinear(general, linear):
+        message = _("{name} is warped relative to the scan. Give both the same transform, or harden it.")
+        raise InputError(message.format(name=node.GetName()))
+    return slicer.util.arrayFromVTKMatrix(linear.GetMatrix())
+
+
+def pointsToFrame(worldRas: ArrayLike, frame: Node) -> np.ndarray:
+    """World RAS points as LPS points of the frame."""
+    return _moved(worldRas, None, frame) * RAS_TO_LPS.diagonal()[:3]
+
+
+def pointsToWorld(frameLps: ArrayLike, frame: Node) -> np.ndarray:
+    return _moved(np.asarray(frameLps) * RAS_TO_LPS.diagonal()[:3], frame, None)
+
+
+def placeInFrame(worldRas: np.ndarray, normal: np.ndarray, frame: Node) -> tuple[np.ndarray, np.ndarray]:
+    """A point and the normal of a plane through it."""
+    point, ahead = pointsToFrame([worldRas, worldRas + normal], frame)
+    return point, ahead - point
+
+
+def _moved(points: ArrayLike, source: Node, target: Node) -> np.ndarray:
+    points = np.asarray(points, float).reshape(-1, 3)
+    if source is target:
+        return points
+    transform = transformBetween(source, target)
+    return np.reshape([transform.TransformPoint(point) for point in points], (-1, 3))
+
+
+def voxelsOf(node: Node) -> np.ndarray:
+    """A view of the node's voxels that cannot be written to."""
+    image = node.GetImageData()
+    if image is None or image.GetPointData().GetScalars() is None or image.GetNumberOfScalarComponents() != 1:
+        raise InputError(_("{name} holds no grey-value image. Choose another.").format(name=node.GetName()))
+    voxels = slicer.util.arrayFromVolume(node)
+    voxels.flags.writeable = False
+    return voxels
+
+
+def volumeOnGrid(voxels: np.ndarray, indexToRas: np.ndarray) -> Volume:
+    matrix = RAS_TO_LPS @ indexToRas
+    spacing = np.linalg.norm(matrix[:3, :3], axis=0)
+    direction = (matrix[:3, :3] / spacing).ravel()
+    return Volume(voxels, tuple(spacing.tolist()), tuple(matrix[:3, 3].tolist()), tuple(direction.tolist()))
+
+
+def volumeIn(frame: Node, node: Node) -> Volume:
+    """The node as it lies in the frame. The voxels are shared with the node, so use it at once."""
+    indexToRas = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(indexToRas)
+    return volumeOnGrid(
+        voxelsOf(node), matrixToFrame(node, frame) @ slicer.util.arrayFromVTKMatrix(indexToRas)
+    )
+
+
+def storedVolume(node: Node) -> Volume:
+    """The node as the scanner stored it, whatever transform it is shown under."""
+    return volumeIn(node.GetParentTransformNode(), node)
+
+
+def addVolume(volume: Volume, name: str, *, beside: Node = None) -> Node:
+    """A new node, under the transform and in the study of `beside`. A clone would claim its DICOM UIDs."""
+    node = slicer.vtkMRMLScalarVolumeNode()
+    node.SetName(slicer.mrmlScene.GenerateUniqueName(name))
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(RAS_TO_LPS @ volume.index_to_world))
+    slicer.util.updateVolumeFromArray(node, volume.voxels)
+    slicer.mrmlScene.AddNode(node)
+    _addDisplay(node, like=beside)
+    if beside:
+        node.SetAndObserveTransformNodeID(beside.GetTransformNodeID())
+        _fileBeside(node, beside)
+    return node
+
+
+def _addDisplay(node: Node, like: Node) -> None:
+    display = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeDisplayNode")
+    display.SetDefaultColorMap()
+    if model := like and like.GetDisplayNode():
+        display.AutoWindowLevelOff()  # before it sees the voxels, which it would scan for a window
+        display.SetWindowLevel(model.GetWindow(), model.GetLevel())
+        display.SetInterpolate(model.GetInterpolate())
+        display.SetAndObserveColorNodeID(model.GetColorNodeID())
+    node.SetAndObserveDisplayNodeID(display.GetID())
+
+
+def _fileBeside(node: Node, sibling: Node) -> None:
+    hierarchy = slicer.mrmlScene.GetSubjectHierarchyNode()
+    if siblingItem := hierarchy.GetItemByDataNode(sibling):
+        study = hierarchy.GetItemParent(siblingItem)
+        if item := hierarchy.GetItemByDataNode(node):
+            hierarchy.SetItemParent(item, study)
+        else:
+            hierarchy.CreateItem(study, node)
+
+
+def fingerprint(node: Node) -> str:
+    """Tells whether the voxels were replaced. It ignores slice order, which Slicer may reverse on loading."""
+    voxels = voxelsOf(node)
+    step = max(1, round((voxels.size / 2**17) ** 0.5))
+    slices = sorted(zlib.crc32(sample.tobytes()) for sample in voxels[:, ::step, ::step])
+    return f"{voxels.shape} {zlib.crc32(repr(slices).encode()):08x}"
+
+
+def recentFingerprint(node: Node) -> str:
+    """The same, taken again only once VTK has been told of a change to the voxels."""
+    stamp = node.GetImageData().GetMTime()  # no two objects share one
+    if stamp not in _fingerprints:
+        if len(_fingerprints) > 64:
+            _fingerprints.clear()
+        _fingerprints[stamp] = fingerprint(node)
+    return _fingerprints[stamp]
+
+
+def highValue(voxels: np.ndarray) -> float:
+    """A magnitude that few voxels exceed, for the top of a window."""
+    sample = np.abs(voxels.ravel()[:: 1 + 2 * (voxels.size // 200_000)])
+    return float(np.percentile(np.nan_to_num(sample, posinf=0), 99.5)) or 1.0
+
+
+def dicomFiles(node: Node) -> tuple[Path, ...]:
+    """The DICOM files that the node was loaded from, through the DICOM module or directly."""
+    from pydicom.misc import is_dicom
+
+    if uids := node.GetAttribute("DICOM.instanceUIDs"):
+        names = [slicer.dicomDatabase.fileForInstance(uid) for uid in uids.split()]
+        if not all(name and Path(name).is_file() for name in names):
+            raise InputError(_("The scan's files are not in Slicer's DICOM database. Import them again."))
+    elif storage := node.GetStorageNode():
+        names = [storage.GetFullNameFromNthFileName(n) for n in range(-1, storage.GetNumberOfFileNames())]
+        if not (Path(names[0]).is_file() and is_dicom(names[0])):
+            return ()
+    else:
+        return ()
+    return tuple(dict.fromkeys(map(Path, names)))
