@@ -1,26 +1,20 @@
 """Time `vwdenoise denoise` on a paper-size scan in each format: python Testing/Benchmarks/files.py
 
-The scan is simulated: a smooth ellipsoid with Rician noise, 640 x 640 x 150, 16-bit. Needs Linux or macOS.
+The scan is simulated: a zero-filled vessel phantom, 640 x 640 x 150, 16-bit. Needs Linux or macOS.
 """
 
 import argparse
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
+from paper_size import COMMAND, measure, simulated_scan
 
 from VesselWallDenoiseLib.io import write_volume
-from VesselWallDenoiseLib.volume import Volume
 
-SHAPE = (150, 640, 640)
 FORMATS = {"NRRD": ".nrrd", ".nii.gz": ".nii.gz", "DICOM": ""}
 DICOM_ALLOWANCE_SECONDS = 3
-COMMAND = "from VesselWallDenoiseLib.cli import main; main()"
 FILES_ONLY = """
 import sys
 import numpy as np
@@ -29,31 +23,6 @@ from VesselWallDenoiseLib.io import read_volume, write_volume
 scan = read_volume(sys.argv[2])
 write_volume(scan.with_voxels(scan.voxels * np.float32(0.777)), sys.argv[3], overwrite=True)
 """
-
-
-def simulated_scan():
-    random = np.random.default_rng(0)
-    j, i = np.meshgrid(*(np.linspace(-1, 1, n, dtype=np.float32) for n in SHAPE[1:]), indexing="ij")
-    voxels = np.empty(SHAPE, np.int16)
-    for plane, k in zip(voxels, np.linspace(-0.6, 0.6, SHAPE[0]), strict=True):
-        signal = (i**2 + j**2 + k**2 < 0.8) * (500 + 150 * np.sin(20 * i) * np.cos(15 * j))
-        real, imaginary = 40 * random.standard_normal((2, *plane.shape), np.float32)
-        plane[:] = np.hypot(signal + real, imaginary)
-    return Volume(voxels, (0.3, 0.3, 0.3))
-
-
-def measure(code, scan, output):
-    """Seconds by the clock, CPU seconds and peak GB of one run."""
-    command = [sys.executable, "-c", code, "denoise", scan, output, "--overwrite"]
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"The command failed on {scan}.")
-    unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * unit / 1e9
 
 
 def main():
@@ -72,7 +41,13 @@ def main():
         for _ in range(options.runs):  # in turns, so that a busy spell slows all alike
             for name, extension in FORMATS.items():
                 runs[name].append(
-                    measure(code, Path(folder, f"in{extension}"), Path(folder, f"out{extension}"))
+                    measure(
+                        code,
+                        "denoise",
+                        Path(folder, f"in{extension}"),
+                        Path(folder, f"out{extension}"),
+                        "--overwrite",
+                    )
                 )
 
     medians = {name: [*map(statistics.median, zip(*runs[name], strict=True))] for name in FORMATS}

@@ -60,9 +60,7 @@ def denoise_scan(
 ) -> Volume:
     if warning := scan.provenance.earlier_denoising:
         logger.warning("%s: %s", name, warning)
-    denoised = denoiser(scan, strength=strength, match=match, progress=progress)
-    provenance = replace(denoised.provenance, is_matched=match is not None, is_removed_noise=False)
-    return replace(denoised, provenance=provenance)
+    return denoiser(scan, strength=strength, match=match, progress=progress)
 
 
 def overlap(first: Path, second: Path) -> bool:

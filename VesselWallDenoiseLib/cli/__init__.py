@@ -7,10 +7,12 @@ import typer
 
 from ..errors import VesselWallDenoiseError
 from .batch import batch
+from .demo import demo
 from .denoise import denoise
 from .measure import measure
 from .models import models
 from .radiomics import radiomics
+from .simulate import simulate
 from .train import train
 
 # Tracebacks with local variables could print patient data.
@@ -20,10 +22,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
 app.command()(denoise)
 app.command()(batch)
 app.command()(measure)
 app.command()(radiomics)
+app.command()(simulate)
 app.command()(train)
 app.command()(models)
 

@@ -5,6 +5,11 @@ import math
 import numpy as np
 from scipy import fft, ndimage
 
+from ..grids import resample
+from ..levels import tissue_level
+from ..volume import Volume
+from .safeguards import fill_bad_voxels
+
 _LINE_LENGTH = 128
 _LINES = 1500
 _SHORTEST_AXIS = 16
@@ -15,6 +20,15 @@ _WORTHWHILE = 0.72
 _THICK = 2.2
 """Slices this many times as far apart as their pixels are denoised one by one."""
 _FEWEST_SLICES = 4
+
+
+def on_working_grid(volume: Volume, grid: str = "acquired") -> tuple[np.ndarray, bool]:
+    """A scan as a network sees it, with the slices across the first axis; and whether they are thick."""
+    stored = fill_bad_voxels(volume.voxels)
+    level = tissue_level(stored) or 1.0
+    shape, slice_axis = working_grid(stored, volume.spacing, level, grid)
+    voxels = np.moveaxis(resample(stored, shape) / np.float32(level), slice_axis or 0, 0)
+    return np.ascontiguousarray(voxels), slice_axis is not None
 
 
 def working_grid(

@@ -4,9 +4,12 @@ import hashlib
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..errors import ModelError
+
+if TYPE_CHECKING:
+    from ..volume import Volume
 
 FORMAT_VERSION = 1
 CARD_FILE = "card.json"
@@ -62,6 +65,14 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def fingerprint(volume: "Volume") -> str:
+    """Tells whether a model has seen a scan, without naming the person."""
+    digest = hashlib.sha256()
+    for plane in volume.voxels:
+        digest.update(plane.astype("<f4").tobytes())
+    return digest.hexdigest()[:16]
+
+
 def graph_file(network: str) -> str:
     return f"{network}.onnx"
 
@@ -90,7 +101,13 @@ def read_card(model: str | Path) -> ModelCard:
                 f"The model in {folder} has the newer format {version}. Update VesselWallDenoise."
             )
         card = ModelCard(folder=folder, **fields)
-        if "slice" not in card.networks or WEIGHTS_FILE not in card.files or card.grid not in _GRIDS:
+        costs = [network["multiply_adds_per_voxel"] for network in card.networks.values()]
+        if (
+            min(costs) < 0
+            or "slice" not in card.networks
+            or WEIGHTS_FILE not in card.files
+            or card.grid not in _GRIDS
+        ):
             raise ValueError("incomplete card")
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"{CARD_FILE} in {folder} is damaged. Copy or train the model again.") from error

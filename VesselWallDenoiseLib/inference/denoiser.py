@@ -60,7 +60,13 @@ class Denoiser:
         if strength != 1:
             voxels = blend(volume.voxels, voxels, strength)
         report(1.0)
-        provenance = replace(volume.provenance, model=self.card.name, strength=strength)
+        provenance = replace(
+            volume.provenance,
+            model=self.card.name,
+            strength=strength,
+            is_matched=match is not None,
+            is_removed_noise=False,
+        )
         return replace(volume, voxels=voxels, provenance=provenance)
 
     def _denoise(self, volume: Volume, report: Progress) -> np.ndarray:

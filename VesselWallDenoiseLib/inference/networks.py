@@ -22,8 +22,8 @@ class _Block(nn.Module):
     def __init__(self, dims: int, width: int) -> None:
         super().__init__()
         convolution = _CONVOLUTIONS[dims]
-        self.look = convolution(width, width, 2, padding=1)
-        self.mix = convolution(width, width, 2)
+        self.look = convolution(width, width, 2)
+        self.mix = convolution(width, width, 2, padding=1)
         self.mix.weight.data *= 0.3
 
     def forward(self, features: Tensor) -> Tensor:
@@ -45,6 +45,8 @@ class ResidualUNet(nn.Module):
         convolution = _CONVOLUTIONS[dims]
         self.dims = dims
         self.stem = convolution(1, widths[0], 4, stride=2, bias=False)
+        # The bulk of the noise goes round the network, where 8-bit rounding cannot touch it.
+        self.shortcut = convolution(1, 2**dims, 4, stride=2, bias=False)
         self.level = convolution(1, widths[0], 1)
         stages = list(zip(widths, blocks, strict=True))
         self.encoders, self.decoders = (
@@ -67,14 +69,14 @@ class ResidualUNet(nn.Module):
             layer.weight *= factor
             layer.bias.zero_()
         self.stem.weight[:count] = functional.pad(self._voxels_of_cell(), (1, 1) * self.dims)
-        self.head.weight[(slice(None), slice(count), *(1,) * self.dims)] = 0.7 * torch.eye(count)
+        self.shortcut.weight.copy_(0.7 * self.stem.weight[:count])
 
     def _voxels_of_cell(self) -> Tensor:
         return torch.eye(2**self.dims, device=self.gain.device).reshape(-1, 1, *(2,) * self.dims)
 
     def forward(self, noisy: Tensor) -> Tensor:
         with torch.autocast(noisy.device.type, enabled=False):  # small differences need all 24 bits
-            features, scale = self._normalised_features(noisy)
+            features, high_pass, scale = self._local_differences(noisy)
         if torch.is_autocast_enabled(noisy.device.type):
             layout = torch.channels_last_3d if self.dims == 3 else torch.channels_last
             features = features.to(torch.get_autocast_dtype(noisy.device.type), memory_format=layout)
@@ -85,9 +87,9 @@ class ResidualUNet(nn.Module):
         features = self.encoders[-1](features)
         for decoder, up, skip in reversed(list(zip(self.decoders, self.ups, skips, strict=True))):
             features = decoder(_unpack_cells(up(features), skip.shape[1]) + skip)
-        return noisy - _unpack_cells(self.head(features) * (scale * self.gain), 1)
+        return noisy - _unpack_cells((high_pass + self.head(features) * scale) * self.gain, 1)
 
-    def _normalised_features(self, noisy: Tensor) -> tuple[Tensor, Tensor]:
+    def _local_differences(self, noisy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         convolve, average = {
             2: (functional.conv2d, functional.avg_pool2d),
             3: (functional.conv3d, functional.avg_pool3d),
@@ -100,9 +102,12 @@ class ResidualUNet(nn.Module):
             margins = [side // 2 for side in reversed(window) for _ in range(2)]
             scale = average(functional.pad(scale, margins, "replicate"), window, 1)
         divisor = scale + 1e-3
-        filters = self.stem.weight - self.stem.weight.mean(list(range(2, 2 + self.dims)), keepdim=True)
-        differences = convolve(functional.pad(noisy, (1, 1) * self.dims, "replicate"), filters, stride=2)
-        return differences / divisor + self.level(4 * divisor / (divisor + mean.abs()) - 1), scale
+        padded, sides = functional.pad(noisy, (1, 1) * self.dims, "replicate"), list(range(2, noisy.ndim))
+        differences, high_pass = (
+            convolve(padded, layer.weight - layer.weight.mean(sides, keepdim=True), stride=2)
+            for layer in (self.stem, self.shortcut)
+        )
+        return differences / divisor + self.level(4 * divisor / (divisor + mean.abs()) - 1), high_pass, scale
 
 
 def _unpack_cells(packed: Tensor, width: int) -> Tensor:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..errors import InputError, MissingPackageError, ModelError
-from .cards import ModelCard, graph_file
+from .cards import WEIGHTS_FILE, ModelCard, graph_file
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 _GPU_PAYS_FROM = 3e12
@@ -95,6 +95,7 @@ class DeviceChooser:
         if device not in DEVICES:
             raise InputError(f"There is no device {device!r}. Give {', '.join(DEVICES)}.")
         self._card, self._device = card, device
+        card.read(WEIGHTS_FILE)  # a damaged model is refused now, whichever device is chosen later
         self._cpu = OnnxRunner(card)
         self._gpu: Runner | None = None
         if device in ("cuda", "mps"):

@@ -1,10 +1,12 @@
 """Promises that hold whatever a network does."""
 
 import numpy as np
+from scipy import ndimage
 
-from ..levels import sparse_view
+from ..levels import sparse_view, tissue_level
 
 _MOST_MEAN_SHIFT = 0.006
+_CLIPPED_SHARE = 0.004
 
 
 def fill_bad_voxels(voxels: np.ndarray) -> np.ndarray:
@@ -37,7 +39,17 @@ def keep_tissue_mean(clean: np.ndarray, noisy: np.ndarray) -> None:
 def restore_special_voxels(result: np.ndarray, original: np.ndarray) -> None:
     """In place: zeros, NaNs and infinities stay, and a magnitude image gets no negative value."""
     magnitude = not any((plane < 0).any() for plane in original)
+    clipped = _zeros_are_noise(sparse_view(original), sparse_view(result))
     for result_plane, plane in zip(result, original, strict=True):
         if magnitude:
             np.maximum(result_plane, 0, out=result_plane)
-        np.copyto(result_plane, plane, where=(plane == 0) | ~np.isfinite(plane), casting="unsafe")
+        zeros = plane == 0
+        if clipped:
+            zeros = ndimage.binary_opening(zeros, np.ones((4, 4)))
+        np.copyto(result_plane, plane, where=zeros | ~np.isfinite(plane), casting="unsafe")
+
+
+def _zeros_are_noise(original: np.ndarray, result: np.ndarray) -> bool:
+    """Noise that was clipped at zero leaves zeros in tissue. A mask or empty air leaves next to none."""
+    tissue = result > 0.3 * tissue_level(result)
+    return np.count_nonzero(original[tissue] == 0) > _CLIPPED_SHARE * np.count_nonzero(tissue)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
+from skimage.restoration import denoise_tv_chambolle
 
 from ..grids import resample
 from .fields import coverage, log_uniform, smooth_field
@@ -57,7 +58,7 @@ def cut_block(scan: Tissue, shape: tuple[int, ...], rng: np.random.Generator) ->
     return Tissue(block, scan.own_noise * float(np.sqrt(np.prod(np.minimum(zooms, 1)))))
 
 
-_ZOOMS = (0.4, 0.25, 0.17, 0.18)
+_ZOOMS = (0.45, 0.25, 0.17, 0.13)
 
 
 def piece_with_tissue(source: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -69,10 +70,18 @@ def piece_with_tissue(source: np.ndarray, sizes: np.ndarray, rng: np.random.Gene
     return np.pad(piece.astype(np.float32), [(0, short) for short in sizes - piece.shape], "symmetric")
 
 
+def without_own_noise(tissue: Tissue) -> Tissue:
+    """Total variation flattens the faint noise of a long scan, and leaves its edges."""
+    if not tissue.own_noise:
+        return tissue
+    voxels = denoise_tv_chambolle(tissue.voxels, weight=1.2 * tissue.own_noise, eps=0, max_num_iter=25)
+    return Tissue(np.where(tissue.voxels == 0, 0, voxels))
+
+
 def change_contrast(tissue: Tissue, rng: np.random.Generator) -> Tissue:
     """Another weighting of the same tissue: as it is, like T2 or PD made from T1, or arbitrary."""
     knots = np.array([0, 0.12, 0.4, 0.8, 1.2, 1.7, 4])
-    kind = rng.choice(["same", "gamma", "T2", "PD", "any"], p=[0.4, 0.15, 0.17, 0.13, 0.15])
+    kind = rng.choice(["same", "gamma", "T2", "PD", "any"], p=[0.47, 0.15, 0.16, 0.12, 0.1])
     if kind == "same":
         return tissue
     values = {
@@ -84,23 +93,21 @@ def change_contrast(tissue: Tissue, rng: np.random.Generator) -> Tissue:
     levels = np.linspace(0, 4, 1024)
     curve = ndimage.gaussian_filter1d(np.interp(levels, knots, values), 14, mode="nearest")
     curve = np.abs(curve - curve[0])
-    voxels = np.interp(tissue.voxels, levels, curve).astype(np.float32)
-    slopes = np.interp(tissue.voxels[::3, ::3, ::3], levels, np.abs(np.gradient(curve, levels)))
-    return Tissue(voxels, tissue.own_noise * float(np.median(slopes)))
+    return Tissue(np.interp(tissue.voxels, levels, curve).astype(np.float32), tissue.own_noise)
 
 
 def add_findings(voxels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Draw arteries and lesions into `voxels`, and return the mask of the walls and lesions."""
-    findings = np.zeros(voxels.shape, bool)
-    for _ in range(rng.choice([0, 1, 2, 4], p=[0.45, 0.2, 0.2, 0.15])):
+    """Draw arteries and lesions into `voxels`, and return a map with 1 on walls and 2 on lesions."""
+    findings = np.zeros(voxels.shape, np.uint8)
+    for _ in range(rng.choice([0, 1, 2, 4], p=[0.5, 0.22, 0.18, 0.1])):
         order = rng.permutation(3)
         view = voxels.transpose(order)
-        findings.transpose(order)[draw_artery(view, random_artery(view.shape, rng))] = True
+        findings.transpose(order)[draw_artery(view, random_artery(view.shape, rng))] = 1
     walls = np.argwhere(findings)
-    for _ in range(rng.poisson(voxels.size / 9000 * rng.choice([0, 0.4, 1.5]))):
+    for _ in range(rng.poisson(voxels.size / 9000 * rng.choice([0, 0.7, 2.5]))):
         on_wall = len(walls) and rng.random() < 0.15
         centre = (rng.choice(walls) if on_wall else rng.integers(0, voxels.shape)) + rng.uniform(0, 1, 3)
         if on_wall or voxels[tuple(centre.astype(int))] > 0.15:
             box, filled = draw_random_lesion(voxels, centre, rng)
-            findings[box] |= filled > 0.1
+            findings[box][filled > 0.25] = 2
     return findings

@@ -7,19 +7,20 @@ import numpy as np
 
 from ..grids import resample
 from . import acquisition
-from .anatomy import Tissue, add_findings, change_contrast, cut_block, generated_tissue
+from .anatomy import Tissue, add_findings, change_contrast, cut_block, generated_tissue, without_own_noise
 from .compressed_sensing import Protocol, compressed_sense
 from .fields import log_uniform, smooth_field
 
 BLOCK_SHAPE = (40, 64, 64)
 NOISE_KINDS = {"white": 0.27, "magnitude": 0.18, "zero-filled": 0.22, "compressed-sensing": 0.33}
+_FAST_SCAN_NOISE = {"white": (0.11, 0.5), "compressed-sensing": (0.055, 0.16)}
 
 
 class Example(NamedTuple):
     noisy: np.ndarray
     clean: np.ndarray
     findings: np.ndarray
-    """True on walls and lesions."""
+    """1 on walls, 2 on lesions, and 0 elsewhere."""
 
 
 class SiteNoise(NamedTuple):
@@ -63,20 +64,20 @@ def random_example(
 
 
 def _noise_level(kind: str, rng: np.random.Generator) -> float:
-    if rng.random() < 0.2:
-        return log_uniform(rng, 0.015, 0.07) if rng.random() < 0.8 else log_uniform(rng, 0.001, 0.015)
-    return log_uniform(rng, *{"white": (0.1, 0.5), "compressed-sensing": (0.05, 0.17)}.get(kind, (0.07, 0.3)))
+    if rng.random() < 0.26:
+        return log_uniform(rng, 0.02, 0.08) if rng.random() < 0.87 else log_uniform(rng, 0.002, 0.02)
+    return log_uniform(rng, *_FAST_SCAN_NOISE.get(kind, (0.08, 0.28)))
 
 
 def _tissue_cleaner_than(sigma: float, scans: Sequence[Tissue], rng: np.random.Generator) -> Tissue:
     """A target that holds noise like the added noise would teach the network to leave noise in."""
-    usable = [scan for scan in scans if scan.own_noise < 0.6 * sigma]
-    if usable and rng.random() < 0.9:
-        for _ in range(3):
-            tissue = change_contrast(cut_block(usable[rng.integers(len(usable))], BLOCK_SHAPE, rng), rng)
-            if tissue.own_noise < 0.45 * sigma:
-                return tissue
-    return generated_tissue(BLOCK_SHAPE, rng)
+    usable = [scan for scan in scans if scan.own_noise < 1.3 * sigma]
+    if not usable or rng.random() < 0.08:
+        return generated_tissue(BLOCK_SHAPE, rng)
+    tissue = cut_block(usable[rng.integers(len(usable))], BLOCK_SHAPE, rng)
+    if tissue.own_noise > 0.3 * sigma or sigma < 0.06:
+        tissue = without_own_noise(tissue)
+    return change_contrast(tissue, rng)
 
 
 def _acquire(

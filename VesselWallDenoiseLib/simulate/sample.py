@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
+from ..grids import resample
 from ..volume import Volume
 from .acquisition import central_gain, complex_noise, zero_filled_magnitude
 from .fields import coordinates, coverage, smooth_field
@@ -29,12 +31,7 @@ def sample_scan(seed: int = 0, shape: tuple[int, int, int] = (24, 128, 128)) -> 
     The labelled artery, in the middle, has a lumen 3.2 mm across and a wall 0.8 mm thick.
     """
     rng = np.random.default_rng(seed)
-    clean = _brain_slab(shape, rng)
-    basilar, *others = _arteries(shape)
-    for artery in (*others, basilar):
-        draw_artery(clean, artery)
-    for place in ((0.5, 0.3, 0.72), (0.5, 0.7, 0.25)):
-        draw_lesion(clean, np.multiply(place, shape), np.full(3, 1.5), 0.6)
+    clean = vessel_phantom(shape, rng)
     stored = (shape[0], 2 * shape[1], 2 * shape[2])
     gain = central_gain(shape)
 
@@ -45,7 +42,24 @@ def sample_scan(seed: int = 0, shape: tuple[int, int, int] = (24, 128, 128)) -> 
         )
 
     truth = scan(0)
-    return Sample(scan(0.15), scan(0.05), truth, truth.with_voxels(_labels(basilar, shape, stored)))
+    return Sample(scan(0.15), scan(0.05), truth, truth.with_voxels(phantom_labels(clean, stored)))
+
+
+def vessel_phantom(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+    """Brain near 1 around a cistern with three arteries, one with a plaque, and two 1.2 mm lesions."""
+    return add_arteries(_brain_slab(shape, rng))
+
+
+def add_arteries(clean: np.ndarray) -> np.ndarray:
+    """Draw the phantom's cistern, arteries and lesions into `clean`."""
+    shape = clean.shape
+    _, rows, columns = coordinates(shape)
+    clean += coverage((1 - np.hypot(rows / 0.24, columns / 0.55)) * 0.12 * shape[1]) * (0.45 - clean)
+    for artery in reversed(_arteries(shape)):
+        draw_artery(clean, artery)
+    for place in ((0.5, 0.3, 0.72), (0.5, 0.7, 0.25)):
+        draw_lesion(clean, np.multiply(place, shape), np.full(3, 1.5), 0.6)
+    return clean
 
 
 def _brain_slab(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
@@ -57,7 +71,6 @@ def _brain_slab(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
     to_sulcus += 60 * np.maximum(0, 0.62 - radius)  # white matter in the depth
     tissue = 0.9 + 0.2 * coverage(5 - to_sulcus, 2) - 0.6 * coverage(0.8 - to_sulcus)
     tissue *= 1 + 0.03 * smooth_field(shape, 20, rng) + 0.012 * smooth_field(shape, 6, rng)
-    tissue += coverage((1 - np.hypot(rows / 0.24, columns / 0.55)) * 0.24 * half) * (0.45 - tissue)
     return (tissue * coverage((0.95 - radius) * half)).astype(np.float32)
 
 
@@ -80,7 +93,10 @@ def _arteries(shape: tuple[int, ...]) -> list[Artery]:
     ]
 
 
-def _labels(artery: Artery, shape: tuple[int, ...], stored: tuple[int, ...]) -> np.ndarray:
+def phantom_labels(clean: np.ndarray, stored: tuple[int, ...]) -> np.ndarray:
+    """ROIs on the middle slice of what `add_arteries` drew, on the grid `stored`."""
+    shape = clean.shape
+    artery = _arteries(shape)[0]
     rows, columns = (axis * size / 2 for axis, size in zip(coordinates(stored[1:]), shape[1:], strict=True))
     radius = np.hypot(rows, columns)
     labels = np.zeros(stored, np.uint8)
@@ -88,5 +104,9 @@ def _labels(artery: Artery, shape: tuple[int, ...], stored: tuple[int, ...]) -> 
     middle[(radius > artery.lumen_radius) & (radius < artery.lumen_radius + artery.wall_thickness)] = WALL
     middle[radius < artery.lumen_radius - 1] = LUMEN
     middle[np.hypot(rows + 0.085 * shape[1], columns / 2) < 2.5] = CSF
-    middle[np.hypot(rows - 0.19 * shape[1], columns / 2) < 5] = PARENCHYMA
+    tissue = resample(clean[shape[0] // 2], stored[1:]).astype(float)
+    size = round(12 * stored[1] / shape[1])
+    mean, square = (ndimage.uniform_filter(image, size, mode="constant") for image in (tissue, tissue**2))
+    row, column = np.unravel_index(np.argmin(square - mean**2 + (mean < 0.7)), tissue.shape)
+    middle[np.hypot(rows - rows[row], columns - columns[:, column]) < 6] = PARENCHYMA  # where it is flattest
     return labels

@@ -121,9 +121,9 @@ def draw_random_lesion(
     voxels: np.ndarray, centre: np.ndarray, rng: np.random.Generator
 ) -> tuple[tuple[slice, ...], np.ndarray]:
     """A bright or dark spot, rod or disc, in a volume whose tissue is near 1."""
-    radii = log_uniform(rng, 1.0, 2.6) * np.exp(rng.normal(0, 0.12, 3))
+    radii = log_uniform(rng, 1.1, 2.3) * np.exp(rng.normal(0, 0.12, 3))
     if rng.random() < 0.25:
         radii *= rng.choice([(3, 0.7, 0.7), (2.5, 2.5, 0.5)])
-    contrast = rng.uniform(0.25, 1.0) * (1 if rng.random() < 0.65 else -0.85)
+    contrast = rng.uniform(0.3, 0.95) * (1 if rng.random() < 0.65 else -0.85)
     rotation = Rotation.from_quat(rng.normal(size=4)).as_matrix()
-    return draw_lesion(voxels, centre, radii, contrast, rotation, edge=log_uniform(rng, 0.6, 2.2))
+    return draw_lesion(voxels, centre, radii, contrast, rotation, edge=log_uniform(rng, 0.6, 2.0))

@@ -30,7 +30,6 @@ class _CorruptedSlices(Method):
         return {"slice": {"architecture": self.architecture, "arguments": {"widths": self.settings.widths}}}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        self.networks.to(memory_format=torch.channels_last)
         return torch.optim.Adam(self.networks.parameters(), self.settings.learning_rate, fused=True)
 
     def _batch(self, store: ScanStore, rng: np.random.Generator) -> Batch:
@@ -73,7 +72,8 @@ class PaperSelfSupervised(_CorruptedSlices):
     grid = "stored"
 
     def corrupt(self, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return white_noise(clean, rng.uniform(*self.settings.noise_range) * float(clean.mean()), rng)
+        lowest, highest = self.settings.noise_range
+        return white_noise(clean, rng.uniform(lowest, highest) * float(clean.mean()), rng)
 
 
 class Wang(_CorruptedSlices):

@@ -1,9 +1,11 @@
 """Write trained networks as the files of a model folder."""
 
 import io
+import logging
 import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ from ..inference.runners import import_onnxruntime
 
 _PROBE_SIDE = 32
 _OPSET = 18
+_RANGE_PERCENTILE = 99.999
 
 
 def weights_file(networks: nn.ModuleDict) -> bytes:
@@ -71,14 +74,24 @@ def _in_int8(model: onnx.ModelProto, calibration: Sequence[np.ndarray]) -> bytes
         def get_next(self) -> dict[str, np.ndarray] | None:
             return next(self.batches, None)
 
-    with tempfile.TemporaryDirectory() as folder:
+    # The layers that see the image itself stay in float32.
+    names = [node.name for node in model.graph.node]
+    first = next(index for index, name in enumerate(names) if name.startswith("/encoders"))
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(None):
         path = Path(folder) / "graph.onnx"
-        quantization.quantize_static(
-            model,
-            path,
-            Batches(),
-            per_channel=True,
-            reduce_range=True,  # 7-bit weights: the 16-bit sums of CPUs without VNNI cannot saturate
-            activation_type=quantization.QuantType.QUInt8,
-        )
+        logging.disable(logging.WARNING)  # the quantiser's advice is not for our users
+        try:
+            quantization.quantize_static(
+                model,
+                path,
+                Batches(),
+                nodes_to_quantize=names[first : names.index("/head/Conv") + 1],
+                per_channel=True,
+                reduce_range=True,  # 7-bit weights: the 16-bit sums of CPUs without VNNI cannot saturate
+                activation_type=quantization.QuantType.QUInt8,
+                calibrate_method=quantization.CalibrationMethod.Percentile,
+                extra_options={"CalibPercentile": _RANGE_PERCENTILE},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
         return path.read_bytes()

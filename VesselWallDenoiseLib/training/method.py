@@ -61,7 +61,7 @@ class Method(LightningModule):
         self.automatic_optimization = False
         self.job, self.settings = job, job.settings
         self.descriptions = job.start.networks if job.start else self.describe_networks()
-        self.networks = load_networks(job.start) if job.start else build_networks(self.descriptions)
+        self.networks: Any = load_networks(job.start) if job.start else build_networks(self.descriptions)
         self.record: dict[str, Any] = {
             "steps": 0,
             "seconds": 0.0,
@@ -90,6 +90,11 @@ class Method(LightningModule):
         """Typical inputs, from which the ranges of an int8 graph are set. With none it stays float32."""
         return []
 
+    def validation_size(self, usual: int) -> int:
+        """Fewer examples for a very short run, whose time validation would otherwise take."""
+        steps = min(self.settings.steps or math.inf, 200 * (self.settings.minutes or math.inf))
+        return int(min(usual, 4 + steps / 20))
+
     def descend(self, loss: Tensor, *optimisers: Any, clipped: tuple[nn.Module, ...] = ()) -> None:
         if not self.trainer.strategy.reduce_boolean_decision(bool(loss.isfinite())):
             raise TrainingError(
@@ -103,6 +108,14 @@ class Method(LightningModule):
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             for optimiser in optimisers:
                 optimiser.step()
+
+    def setup(self, stage: str) -> None:
+        """With the channels last in memory, convolutions need no reordering."""
+        layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
+        for parameter in self.parameters():
+            parameter.data = parameter.data.to(
+                memory_format=layouts.get(parameter.ndim, torch.preserve_format)
+            )
 
     def train_dataloader(self) -> DataLoader:
         seed = (self.settings.seed, self.global_rank, self.record["steps"])

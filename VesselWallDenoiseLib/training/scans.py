@@ -1,6 +1,5 @@
 """The scans of a training run: split by person, scaled, and held in a bounded amount of memory."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -8,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, TrainingError
-from ..grids import resample
-from ..inference.band import working_grid
-from ..inference.safeguards import fill_bad_voxels
+from ..inference.band import on_working_grid
+from ..inference.cards import fingerprint
 from ..io import read_volume
-from ..levels import flat_tissue_noise, tissue_level
+from ..levels import flat_tissue_noise
 from ..simulate.anatomy import Tissue
 from ..volume import Volume
 from .settings import Settings
@@ -60,14 +58,6 @@ def split_people(folders: Sequence[Mapping[str, Path]], settings: Settings) -> S
     )
 
 
-def fingerprint(volume: Volume) -> str:
-    """Tells whether a model has seen a scan, without naming the person."""
-    digest = hashlib.sha256()
-    for plane in volume.voxels:
-        digest.update(plane.astype("<f4").tobytes())
-    return digest.hexdigest()[:16]
-
-
 class ScanStore:
     """As many scans as fit in `most_bytes`. The others take their turn, read again from their files."""
 
@@ -92,14 +82,11 @@ class ScanStore:
             self._hold(path, _read(path))
 
     def _hold(self, path: Path, volume: Volume) -> None:
-        stored = fill_bad_voxels(volume.voxels)
-        level = tissue_level(stored)
-        if not level or stored.min() == stored.max() or sorted(stored.shape)[1] < _SMALLEST_SIDE:
+        voxels, is_thick = on_working_grid(volume, self._grid)
+        if voxels.min() == voxels.max() or min(voxels.shape[1:]) < _SMALLEST_SIDE:
             raise TrainingError(f"{path} is blank or too small to learn from. Take it out of the folder.")
-        shape, slice_axis = working_grid(stored, volume.spacing, level, self._grid)
-        self.has_thick_slices |= slice_axis is not None
-        voxels = np.moveaxis(resample(stored, shape) / np.float32(level), slice_axis or 0, 0)
-        self.scans.append(Tissue(np.ascontiguousarray(voxels), flat_tissue_noise(voxels)))
+        self.has_thick_slices |= is_thick
+        self.scans.append(Tissue(voxels, flat_tissue_noise(voxels)))
         self._held.append(path)
         while len(self.scans) > 1 and sum(scan.voxels.nbytes for scan in self.scans) > self._most_bytes:
             del self.scans[0]

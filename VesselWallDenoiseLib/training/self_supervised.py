@@ -19,7 +19,8 @@ _SLICE_SIDE = 40
 _POOL_SIZE = 400
 _VOXELS_AN_EXAMPLE = 1_800_000
 """Simulating a voxel costs as much as training on it, so each example is drawn from about 11 times over."""
-_FINDING_WEIGHT = 3.0
+_WEIGHTS = (1.0, 2.0, 8.0)
+"""Of the error in plain tissue, on walls and on lesions."""
 _VALIDATION_EXAMPLES = 24
 
 
@@ -33,26 +34,30 @@ def residual_unets(widths: tuple[int, ...], blocks: tuple[int, ...]) -> dict[str
     }
 
 
+def calibration_piece(noisy: np.ndarray) -> np.ndarray:
+    """A small batch: calibration holds every feature of every batch in memory."""
+    return (noisy[:16, :48, :48] if noisy.ndim == 3 else noisy)[None, None]
+
+
 class SelfSupervised(Method):
     summary = "For reading: removes as much noise as it can, and keeps walls and small lesions."
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self.networks["volume"].to(memory_format=torch.channels_last_3d)
-        self.networks["slice"].to(memory_format=torch.channels_last)
         for network in self.networks.values():
             network.gain.fill_(1)
-        self._site_noise = job.fast and measure_site_noise(
-            job.fast.training.scans, job.reference.training.scans
+        self._site_noise = (
+            measure_site_noise(job.fast.training.scans, job.reference.training.scans) if job.fast else None
         )
 
     def describe_networks(self) -> dict[str, dict[str, Any]]:
         return residual_unets(self.settings.widths, self.settings.blocks)
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
-        inner, outer = [], []
+        inner: list[Tensor] = []
+        outer: list[Tensor] = []
         for name, parameter in self.networks.named_parameters():
-            is_inner = parameter.ndim > 1 and name.split(".")[1] not in ("stem", "level", "head")
+            is_inner = parameter.ndim > 1 and name.split(".")[1] in ("encoders", "decoders", "downs", "ups")
             (inner if is_inner else outer).append(parameter)
         rate = self.settings.learning_rate
         dtype = torch.bfloat16 if self.trainer.precision == "bf16-mixed" else torch.float32
@@ -90,13 +95,13 @@ class SelfSupervised(Method):
             losses[name] = _loss(noisy, network(noisy.contiguous()), clean, findings)
         self.descend(
             losses["volume"] + losses["slice"], *self.optimizers(), clipped=tuple(self.networks.values())
-        )  # type: ignore[misc]
+        )
         return losses
 
     @cached_property
     def _validation_examples(self) -> np.ndarray:
         rng = np.random.default_rng(self.settings.seed)
-        count = min(_VALIDATION_EXAMPLES, 4 + (self.settings.steps or 10**6) // 100)
+        count = self.validation_size(_VALIDATION_EXAMPLES)
         return np.stack([self._example(self.job.reference.validation, rng) for _ in range(count)])
 
     def _validation_batch(self, network: str) -> np.ndarray:
@@ -104,7 +109,8 @@ class SelfSupervised(Method):
         return examples if network == "volume" else np.concatenate([examples[:, :, 10], examples[:, :, 30]])
 
     def judge(self) -> Verdict:
-        figures, pictures = {}, []
+        figures = {}
+        pictures: list[Tensor] = []
         for name, network in self.networks.items():
             noisy, clean, _ = self.on_device(self._validation_batch(name)).split(1, dim=1)
             restored = torch.cat([network(part.contiguous()) for part in noisy.split(4)])
@@ -113,7 +119,7 @@ class SelfSupervised(Method):
         return Verdict(sum(figures.values()), figures, pictures)
 
     def calibration_batches(self, network: str) -> list[np.ndarray]:
-        return [example[None, :1] for example in self._validation_batch(network)]
+        return [calibration_piece(example[0]) for example in self._validation_batch(network)]
 
 
 def _loss(noisy: Tensor, restored: Tensor, clean: Tensor, findings: Tensor) -> Tensor:
@@ -121,6 +127,6 @@ def _loss(noisy: Tensor, restored: Tensor, clean: Tensor, findings: Tensor) -> T
 
     Walls and lesions weigh more. The floor keeps easy patches from drawing all the attention.
     """
-    error = ((restored - clean).square() * (1 + (_FINDING_WEIGHT - 1) * findings)).flatten(1).mean(1)
-    floor = 0.05 * (noisy - clean).square().flatten(1).mean(1) + 1e-4
+    error = ((restored - clean).square() * clean.new_tensor(_WEIGHTS)[findings.long()]).flatten(1).mean(1)
+    floor = 0.05 * (noisy - clean).square().flatten(1).mean(1) + 4e-5
     return torch.log(error + floor).mean()

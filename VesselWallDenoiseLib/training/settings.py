@@ -21,7 +21,7 @@ class Settings:
     steps: int | None = None
     epochs: int | None = None
     seed: int = 0
-    batch_size: int = 6
+    batch_size: int = 5
     patch_size: int = 32
     learning_rate: float = 0.012
     widths: tuple[int, ...] = (64, 128)

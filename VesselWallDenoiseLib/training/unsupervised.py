@@ -18,6 +18,7 @@ from .generator_checks import check_generator, lesion_pattern
 from .method import Job, Method, Verdict
 from .patches import Batch, tissue_patches
 from .scans import Cohort
+from .self_supervised import calibration_piece
 
 
 class Discriminator(nn.Sequential):
@@ -74,7 +75,7 @@ class _CycleGan(Method):
         # With the discriminators frozen here and the generators detached below, one backward pass
         # serves both players, as DDP expects.
         self.discriminators.requires_grad_(False)
-        losses = {
+        losses: dict[str, Any] = {
             "adversarial": sum(
                 (self.discriminate(made[domain], domain) - 1).square().mean() for domain in other
             ),
@@ -98,8 +99,8 @@ class _CycleGan(Method):
     @cached_property
     def _validation_batch(self) -> Batch:
         voxels = self.settings.patch_size ** (3 if self.trained == "volume" else 2)
-        count = math.ceil(min(1.5e6, 5e3 * (self.settings.steps or math.inf)) / voxels)
-        return self._batch("validation", min(count, 64), np.random.default_rng(self.settings.seed))
+        count = self.validation_size(min(64, math.ceil(1.5e6 / voxels)))
+        return self._batch("validation", count, np.random.default_rng(self.settings.seed))
 
     def judge(self) -> Verdict:
         def generator(images: Tensor) -> Tensor:
@@ -123,7 +124,6 @@ class PaperUnsupervised(_CycleGan):
         self.discriminators = nn.ModuleDict(
             {domain: Discriminator(widths.tolist()) for domain in ("fast", "long")}
         )
-        self.to(memory_format=torch.channels_last)
 
     def describe_networks(self) -> dict[str, dict[str, Any]]:
         return {"slice": {"architecture": "paper-unet", "arguments": {"widths": self.settings.widths}}}
@@ -151,10 +151,9 @@ class Unsupervised(_CycleGan):
         for name, network in self.networks.items():
             network.gain.fill_(1)
             network.requires_grad_(name == self.trained)
-        self.networks["volume"].to(memory_format=torch.channels_last_3d)
         self.to_fast = copy.deepcopy(self.networks[self.trained])
         self.discriminators = nn.ModuleDict(
-            {domain: Discriminator((16, 32, 32), normalised=False) for domain in ("fast", "long")}
+            {domain: Discriminator((32, 32), normalised=False) for domain in ("fast", "long")}
         )
 
     def generate(self, images: Tensor, target: str) -> Tensor:
@@ -166,7 +165,7 @@ class Unsupervised(_CycleGan):
             images = torch.cat([images[:, 0].movedim(axis, 1)[:, 1::4].flatten(0, 1) for axis in (1, 2, 3)])[
                 :, None
             ]
-        detail = images[..., 1:-1, 1:-1] - functional.avg_pool2d(images, 3, 1)
+        detail = images - functional.avg_pool2d(images, 3, 1, 1, count_include_pad=False)
         return super().discriminate(torch.asinh(20 * detail), domain)
 
     def further_losses(self, batch: dict[str, Tensor], made: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -195,5 +194,8 @@ class Unsupervised(_CycleGan):
 
     def calibration_batches(self, network: str) -> list[np.ndarray]:
         rng = np.random.default_rng(self.settings.seed)
-        blocks = [random_example(self.job.reference.validation.scans, rng).noisy for _ in range(8)]
-        return [block[None, None] if network == "volume" else block[::10, None] for block in blocks]
+        blocks = [
+            random_example(self.job.reference.validation.scans, rng).noisy
+            for _ in range(self.validation_size(24))
+        ]
+        return [calibration_piece(block if network == "volume" else block[20]) for block in blocks]

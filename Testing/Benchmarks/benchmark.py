@@ -1,0 +1,52 @@
+"""Measure the denoisers beside their peers, and print Markdown tables.
+
+pip install --group benchmark -e ".[all]"
+python Testing/Benchmarks/benchmark.py [SECTION ...]
+"""
+
+import argparse
+from importlib import import_module
+
+from cases import TEST_HEADS, VALIDATION_HEADS
+from contenders import INPUT, PEERS, ours
+
+from VesselWallDenoiseLib.inference.cards import shipped_names
+
+# A section's module, its function, and whether it takes contenders or only our models.
+SECTIONS = {
+    "quality": ("quality", "run", True),
+    "breadth": ("quality", "run_breadth", True),
+    "fidelity": ("fidelity", "run", True),
+    "real": ("real_scans", "run", False),
+    "radiomics": ("texture", "run", False),
+    "speed": ("speed", "run", False),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument(
+        "sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; all by default"
+    )
+    parser.add_argument("--model", action="append", help="a name or a folder; the shipped ones by default")
+    parser.add_argument(
+        "--validation", action="store_true", help="use the validation head, to choose between designs"
+    )
+    parser.add_argument("--no-peers", action="store_true")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(unknown)}")
+    models = options.model or shipped_names()
+    contenders = [INPUT, *([] if options.no_peers else PEERS), *map(ours, models)]
+    for section in options.sections or SECTIONS:
+        module, function, takes_contenders = SECTIONS[section]
+        run = getattr(import_module(module), function)
+        run(
+            contenders if takes_contenders else models, VALIDATION_HEADS if options.validation else TEST_HEADS
+        )
+
+
+if __name__ == "__main__":
+    main()

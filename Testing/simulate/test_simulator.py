@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial import KDTree
+
+from VesselWallDenoiseLib.simulate import acquisition
+from VesselWallDenoiseLib.simulate.anatomy import Tissue, generated_tissue
+from VesselWallDenoiseLib.simulate.compressed_sensing import Protocol, compressed_sense
+from VesselWallDenoiseLib.simulate.examples import BLOCK_SHAPE, random_example
+from VesselWallDenoiseLib.simulate.sample import vessel_phantom
+from VesselWallDenoiseLib.simulate.vessels import Artery, draw_artery, draw_lesion
+from VesselWallDenoiseLib.sparse_mri import Recovery, Sampling, l1_wavelet_recovery, poisson_disc_mask
+
+quick = settings(max_examples=15, deadline=None, derandomize=True)
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+@quick
+@given(radius=st.floats(2, 7), thickness=st.floats(1, 4), slope=st.floats(-0.8, 0.8))
+def test_a_wall_has_the_volume_of_its_tube(radius, thickness, slope):
+    voxels = np.zeros((8, 48, 48), np.float32)
+    path = np.array([23.3, 24.1]) + np.outer(np.arange(8) - 4, [slope, 0])
+    draw_artery(voxels, Artery(path, radius, thickness, wall_value=1, lumen_value=0))
+    ring = np.pi * ((radius + thickness) ** 2 - radius**2)
+    assert voxels.sum() == pytest.approx(ring * 8 * np.hypot(1, slope), rel=0.03)
+
+
+def test_a_lesion_has_the_volume_of_its_ellipsoid():
+    voxels = np.zeros((24, 24, 24), np.float32)
+    draw_lesion(voxels, np.array([11.2, 12.4, 11.9]), np.array([3.0, 4.0, 6.0]), 0.5)
+    assert voxels.sum() == pytest.approx(0.5 * 4 / 3 * np.pi * 3 * 4 * 6, rel=0.04)
+
+
+def test_noise_has_the_level_asked_for():
+    flat = np.ones((32, 32, 32), np.float32)
+    assert acquisition.white_noise(flat, 0.3, rng()).std() == pytest.approx(0.3, rel=0.02)
+    air = acquisition.zero_filled_magnitude(0.1 * acquisition.complex_noise(flat.shape, rng()), (32, 68, 68))
+    assert air.mean() == pytest.approx(0.1 * np.sqrt(np.pi / 2), rel=0.02)  # Rayleigh
+
+
+def test_poisson_disc_samples_keep_their_distance_and_fill_the_centre():
+    mask = np.fft.fftshift(poisson_disc_mask((96, 80), Sampling(5.8), rng()))
+    assert mask.size / mask.sum() == pytest.approx(5.8, rel=0.01)
+    assert mask[44:53, 37:44].all()
+    outer = np.argwhere(mask[:24])
+    assert KDTree(outer).query(outer, 2)[0][:, 1].min() >= 2
+
+
+@pytest.mark.parametrize("wavelet", ["haar", "db4"])
+def test_the_wavelet_transform_loses_nothing_at_any_size(wavelet):
+    image = acquisition.complex_noise((5, 18, 23), rng())
+    recovered = l1_wavelet_recovery(image, lambda guess: guess - image, 0, Recovery(2, wavelet), rng())
+    np.testing.assert_allclose(recovered, image, atol=1e-4)
+
+
+def test_reconstruction_undoes_the_undersampling_and_is_exact_without_it():
+    clean = vessel_phantom((4, 64, 64), rng())
+
+    def error(sigma, **changes):
+        return np.std(np.abs(compressed_sense(clean, sigma, Protocol(**changes), rng())) - clean)
+
+    assert error(0, sampling=Sampling(1), recovery=Recovery(1)) < 1e-4
+    assert error(0.005) < 0.6 * error(0.005, recovery=Recovery(0))
+
+
+@quick
+@given(seed=st.integers(0, 10**6))
+def test_training_examples_are_sound(seed):
+    scan = Tissue(generated_tissue((20, 50, 70), rng()).voxels, own_noise=0.03)
+    noisy, clean, findings = random_example([scan], rng(seed))
+    assert noisy.shape == clean.shape == findings.shape == BLOCK_SHAPE
+    assert 0 < np.std(noisy - clean) < 0.7
+    assert abs(noisy.mean() - clean.mean()) < 0.4
+
+
+def test_the_same_seed_gives_the_same_example():
+    assert np.array_equal(*(random_example([], rng(4)) for _ in range(2)))

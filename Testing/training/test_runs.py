@@ -1,0 +1,143 @@
+"""Settings, splits, memory, stopping, resuming and several processes."""
+
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from VesselWallDenoiseLib.errors import VesselWallDenoiseError
+from VesselWallDenoiseLib.inference.cards import read_card
+from VesselWallDenoiseLib.training.run import train
+from VesselWallDenoiseLib.training.scans import ScanStore, split_people
+from VesselWallDenoiseLib.training.settings import Settings
+
+TINY = {"widths": [8, 8], "patch_size": 16, "batch_size": 2, "validations": 2}
+
+
+def command(method, cohort, out, settings, *more):
+    arguments = [
+        "train",
+        method,
+        "--reference",
+        cohort / "reference",
+        "--out",
+        out,
+        "--settings",
+        settings,
+        *more,
+    ]
+    return [sys.executable, "-m", "VesselWallDenoiseLib", *map(str, arguments)]
+
+
+def people(names):
+    return {name: Path("folder", name) for name in map(str, names)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"learning_rat": 0.1}, "Did you mean learning_rate"),
+        ({"steps": 2.5}, "whole number"),
+        ({"minutes": -1}, "above 0"),
+        ({"widths": 32}, "a list"),
+        ({"noise_range": [0.4, 0.2]}, "lowest, highest"),
+        ({"patch_size": 100}, "patch_size is 16"),
+        ({"precision": "half"}, "one of auto"),
+        ({"validation": ["Nobody"]}, "Nobody"),
+    ],
+)
+def test_settings_are_checked_before_anything_is_written(trained, tmp_path, settings, cause):
+    with pytest.raises(VesselWallDenoiseError, match=cause):
+        trained("self-supervised", **settings)
+    assert not (tmp_path / "model").exists()
+
+
+def test_fourteen_people_split_as_in_the_paper():
+    split = split_people([people(range(14))] * 2, Settings())
+    assert [len(set(part)) for part in (split.training, split.validation, split.test)] == [10, 2, 2]
+    assert len({*split.training, *split.validation, *split.test}) == 14
+    assert (
+        split
+        == split_people([people(range(14))], Settings())
+        != split_people([people(range(14))], Settings(seed=1))
+    )
+
+
+def test_folders_of_different_people_each_get_a_validation_person():
+    split = split_people([people("abc"), people("xyz")], Settings())
+    assert [len(set(split.validation) & set(names)) for names in ("abc", "xyz")] == [1, 1]
+
+
+def test_an_empty_folder_or_an_unreadable_scan_is_named(cohort, tmp_path):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(VesselWallDenoiseError, match="empty holds no scan"):
+        train("wang", reference=tmp_path / "empty", out=tmp_path / "model")
+    scans = shutil.copytree(cohort / "reference", tmp_path / "scans")
+    (scans / "Bo.nrrd").write_bytes((scans / "Bo.nrrd").read_bytes()[:900])
+    with pytest.raises(VesselWallDenoiseError, match=r"Bo\.nrrd"):
+        train("wang", reference=scans, out=tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_diverging_loss_stops_the_run(trained, tmp_path):
+    with pytest.raises(VesselWallDenoiseError, match="loss diverged at step"):
+        trained("wang", steps=50, learning_rate=1e20, **TINY)
+    assert not (tmp_path / "model" / "card.json").exists()
+
+
+def test_a_cohort_larger_than_memory_takes_turns(cohort):
+    store = ScanStore(sorted((cohort / "reference").iterdir()), "stored", most_bytes=1)
+    seen = set()
+    for _ in range(3):
+        assert len(store.scans) == 1
+        seen.add(store.scans[0].voxels.tobytes())
+        store.take_turn()
+    assert len(seen) == 3
+
+
+def test_a_seed_gives_the_same_weights_and_a_model_is_never_replaced(trained, tmp_path):
+    first = trained("wang", steps=5, **TINY)
+    with pytest.raises(VesselWallDenoiseError, match="finished model"):
+        trained("wang", steps=5, **TINY)
+    shutil.rmtree(first.folder)
+    assert trained("wang", steps=5, **TINY).checksum == first.checksum
+
+
+def test_a_killed_run_resumes_and_keeps_to_its_minutes(cohort, settings_file, tmp_path):
+    out = tmp_path / "model"
+    arguments = command(
+        "wang", cohort, out, settings_file(checkpoint_minutes=0.005, **TINY), "--minutes", 0.05
+    )
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as first:
+        while first.poll() is None and not (out / "run" / "checkpoint.ckpt").exists():
+            time.sleep(0.02)
+        first.kill()
+    with pytest.raises(VesselWallDenoiseError, match="other scans or settings"):
+        train("wang", reference=cohort / "reference", out=out)
+    output = subprocess.check_output(arguments, encoding="utf-8")
+    training = read_card(out).training
+    assert 0 < int(re.search(r"Resuming at step (\d+)", output)[1]) < training["steps"]
+    assert training["minutes"] >= 0.05
+    assert not (out / "run" / "checkpoint.ckpt").exists()
+
+
+def test_two_processes_train_one_cyclegan(cohort, settings_file, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    settings = settings_file(
+        devices=2,
+        accelerator="cpu",
+        epochs=1,
+        batch_size=4,
+        patch_size=32,
+        widths=[4, 8],
+        checkpoint_minutes=0.0001,
+    )
+    arguments = command(
+        "unsupervised", cohort, tmp_path / "model", settings, "--fast", cohort / "fast", "--preset", "paper"
+    )
+    assert subprocess.check_output(arguments, encoding="utf-8").count("Wrote") == 1
+    assert read_card(tmp_path / "model").training["steps"] == 2 * 24 / (2 * 4)  # slices over the joint batch
