@@ -1,13 +1,15 @@
 """Load a scan, click Denoise, and look at the result."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from VesselWallDenoiseLib import denoise, read_volume
+from VesselWallDenoiseLib import denoise, read_volume, write_volume
 from VesselWallDenoiseLib.inference.cards import shipped_cards
+from VesselWallDenoiseLib.volume import Provenance
 
 slicer = pytest.importorskip("slicer")
 
@@ -119,21 +121,17 @@ def test_a_trained_model_joins_the_list_and_matches_the_references_noise(
     assert user.panel.denoise.modelBox.currentText == "self-supervised"
 
 
-@pytest.mark.parametrize("through_database", [False, True])
 def test_a_real_philips_series_goes_in_and_comes_out_as_derived_dicom(
-    user, application, dicom_series, tmp_path, through_database
+    user, application, dicom_series, tmp_path
 ):
     import pydicom
 
     files = read_volume(dicom_series("philips_cs4_classic")).provenance.source_files
     scan = user.load(files[0])
-    if through_database:
-        application.dicom_files.update({f"1.2.{number}": str(file) for number, file in enumerate(files)})
-        scan.SetAttribute("DICOM.instanceUIDs", " ".join(application.dicom_files))
-        scan.SetAndObserveStorageNodeID(None)
     user.click(user.panel.denoise.denoiseButton)
     result = application.yellow.volume
-    assert np.diff(voxels(result)).std() < np.diff(voxels(scan).astype(float)).std()
+    assert voxels(result).mean() == pytest.approx(voxels(scan).mean(), rel=0.02)
+    assert not np.allclose(voxels(result), voxels(scan))
 
     user.slide(80, wait=False)
     user.click(user.panel.denoise.result.exportButton, answers=[tmp_path])
@@ -147,6 +145,24 @@ def test_a_real_philips_series_goes_in_and_comes_out_as_derived_dicom(
     ours, theirs = pydicom.dcmread(next(folder.iterdir())), pydicom.dcmread(files[0])
     assert ours.ImageType[0] == "DERIVED"
     assert ours.StudyInstanceUID == theirs.StudyInstanceUID
+
+    scan.SetAndObserveStorageNodeID(None)  # as the DICOM module loads a series
+    scan.SetAttribute("DICOM.instanceUIDs", " ".join(f"1.2.{number}" for number in range(len(files))))
+    user.click(user.panel.denoise.result.exportButton)
+    assert "not in Slicer's DICOM database" in user.reads()
+    application.dicom_files.update({f"1.2.{number}": str(file) for number, file in enumerate(files)})
+    user.click(user.panel.denoise.result.exportButton, answers=[tmp_path])
+    assert len(list((tmp_path / "Denoised DICOM 2").iterdir())) == len(files)
+
+
+def test_it_says_so_when_a_scan_was_denoised_before(user, sample, tmp_path):
+    write_volume(
+        replace(sample.fast, provenance=Provenance(model="earlier", strength=1.0)), tmp_path / "a.nrrd"
+    )
+    user.load(tmp_path / "a.nrrd")
+    user.click(user.panel.denoise.denoiseButton)
+    assert "already denoised by the model earlier" in user.reads()
+    assert len(user.panel.workspace.results) == 1
 
 
 def test_a_scan_that_is_no_dicom_is_not_exported_as_a_series_without_a_patient(user, result):

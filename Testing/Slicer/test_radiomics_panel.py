@@ -127,12 +127,13 @@ def test_a_square_keeps_the_plane_of_the_view_that_it_was_dropped_in(user, appli
     from VesselWallDenoiseUI.scene.Squares import Squares
 
     user.click(user.panel.radiomics.tools["drop squares"])
-    for view in (application.red, application.yellow):
-        view.click(
-            slicer.util.arrayFromVTKMatrix(view.node.GetSliceToRAS())[:3, 3]
-            + (view is application.red) * np.array([5, 0, 0])
-        )
-        user.wait()
+    application.red.click((-7, -12, 1.2))
+    user.wait()
+    application.yellow.click((-12.6, -12, 1.4))
+    user.wait()
+    user.click(user.panel.radiomics.tools["drop squares"])
+    application.yellow.drag((-12.6, -12, 1.4), (-12.6, -16, 1.4))
+    assert squares().GetNthControlPointPositionWorld(1)[1] == pytest.approx(-16, abs=0.1)
     user.reopen_scene(tmp_path / "scene.mrb")
     normals = [square.normal for square in Squares(user.panel.workspace.scan).read()]
     np.testing.assert_allclose(np.abs(normals), [(0, 0, 1), (1, 0, 0)], atol=1e-6)

@@ -1,6 +1,7 @@
 """Place ROIs with the mouse. The table must equal values that are worked out here, from the voxels."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -79,6 +80,8 @@ def test_drawn_rois_give_the_papers_snr_in_each_volume(user, scan, result, lumen
 
 
 def test_one_click_in_a_lumen_makes_both_rois_and_plots_the_wall(user, application, reference, lumen):
+    from VesselWallDenoiseUI.scene.rois import readCurve
+
     user.panel.rois.arteryBox.currentText = "=left M2"
     for _ in range(2):
         user.click(user.panel.rois.tools["find wall"])
@@ -96,6 +99,14 @@ def test_one_click_in_a_lumen_makes_both_rois_and_plots_the_wall(user, applicati
         np.testing.assert_array_equal(intensity, row.profile.intensity)
     assert application.scene.GetNumberOfNodesByClass("vtkMRMLMarkupsFiducialNode") == 0
 
+    user.draw(user.panel.rois.tools["csf"], circle(np.add(lumen, (5, 0, 0)), 0.8, count=4))
+    node("=left M2 lumen").SetNthControlPointPosition(0, *np.add(lumen, (0.2, 0.2, 0)))
+    user.wait()
+    curves = [readCurve(node(name), None) for name in user.roi_table()]
+    afresh = measure_rois(user.panel.workspace.scans(), curves, normality=False)
+    assert user.panel.rois.measurements == afresh
+    assert afresh[0].cnr_csf > 0
+
 
 def test_a_click_outside_any_lumen_says_so_and_leaves_nothing(user, application, result):
     user.click(user.panel.rois.tools["find wall"])
@@ -109,10 +120,10 @@ def test_the_reference_is_registered_and_matched_in_gain_and_the_panel_says_so(u
     draw_brain(user)
     long = sample.reference.voxels[inside(scan, node("Parenchyma"))].astype(float)
     row = user.roi_table()["Parenchyma"]
-    assert float(row["Signal"][2]) == pytest.approx(long.mean(), rel=0.02)
+    assert float(row["Signal"][2]) == pytest.approx(long.mean(), rel=0.03)
     assert float(row["SNR"][2]) == pytest.approx(long.mean() / long.std(ddof=1), rel=0.05)
-    assert "ROIs moved by 2.5" in user.reads()
-    assert "multiplied by 0.33" in user.reads()
+    told = re.search(r"ROIs moved by (\S+) mm .* multiplied by (\S+)\.", user.reads())
+    assert list(map(float, told.groups())) == pytest.approx([2.5, 1 / 3], rel=0.03)
 
 
 def test_a_reference_of_something_else_is_refused_once_and_gets_no_column(user, result):

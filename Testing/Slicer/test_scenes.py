@@ -59,7 +59,9 @@ def test_the_fingerprints_in_saved_scenes_keep_their_meaning(user):
     from VesselWallDenoiseUI.scene.volumes import fingerprint
 
     voxels = np.arange(4 * 400 * 400, dtype=np.float32).reshape(4, 400, 400)
-    assert {fingerprint(slicer.util.addVolumeFromArray(v)) for v in (voxels, voxels[::-1])} == {"FP"}
+    assert {fingerprint(slicer.util.addVolumeFromArray(v)) for v in (voxels, voxels[::-1])} == {
+        "(4, 400, 400) db6e2307"
+    }
 
 
 def test_a_scene_from_a_newer_release_is_left_alone(user, application, result):

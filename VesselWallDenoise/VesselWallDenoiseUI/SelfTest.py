@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import slicer
 
+from VesselWallDenoiseLib.measure import FEWEST_SQUARES, propose_squares
+
 from .jobs import packages
 from .panel.RoiSection import FIND_WALL
 from .scene import rois, views, volumes
+from .scene.Squares import Squares
 
 PATIENCE_SECONDS = 600  # the first run installs ONNX Runtime
 SAMPLE_WALL_MM = 0.8
@@ -34,6 +37,8 @@ class SelfTest:
         self._measureWall()
         self._scoreQuality()
         if packages.isInstalled("radiomics"):
+            scan = self._workspace.scan
+            Squares(scan).add(propose_squares(volumes.storedVolume(scan), FEWEST_SQUARES))
             self._click(self._panel.radiomics.computeButton)
             self._case.assertEqual(len(self._panel.radiomics.view.record["features"]), 2 * 465)
         else:

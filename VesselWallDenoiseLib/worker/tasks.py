@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import logging
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..errors import InputError
 from ..volume import Volume
 
 if TYPE_CHECKING:
@@ -14,11 +18,28 @@ if TYPE_CHECKING:
 
 Progress = Callable[[float], None]
 
+_HEADER_SECONDS = 2
 
-def denoise(scan: Volume, model: str, match: Volume | None, progress: Progress) -> Volume:
+
+def denoise(
+    scan: Volume, model: str, match: Volume | None, progress: Progress, file: Path | None = None
+) -> Volume:
+    """`file` is one that the scan came from. Its headers are read meanwhile, and never hold up the result."""
     from ..inference.denoiser import Denoiser
 
-    return Denoiser(model)(scan, match=match, progress=progress)
+    headers = threading.Thread(target=_warn_if_denoised_before, args=(file,), daemon=True)
+    headers.start()
+    denoised = Denoiser(model)(scan, match=match, progress=progress)
+    headers.join(_HEADER_SECONDS)
+    return denoised
+
+
+def _warn_if_denoised_before(file: Path | None) -> None:
+    from ..io import read_provenance
+
+    with suppress(InputError):  # it has moved, or is in a format that only the application reads
+        if file and (warning := read_provenance(file).earlier_denoising):
+            logging.getLogger(__name__).warning(warning)
 
 
 def sample(progress: Progress) -> tuple[Volume, Volume]:

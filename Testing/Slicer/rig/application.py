@@ -5,6 +5,7 @@ import logging
 import os
 import shlex
 import sys
+from functools import partial
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 
@@ -38,6 +39,11 @@ class ModuleInfo:
     __slots__ = ("acknowledgementText", "categories", "contributors", "dependencies", "helpText", "title")
 
 
+def _log_qt_message(_kind, _context, text):
+    if "propagateSizeHints" not in text:  # the off-screen platform says so at every resize
+        print("Qt:", text, file=sys.stderr)
+
+
 def _module(name, **members):
     module = sys.modules[name] = ModuleType(name)
     vars(module).update(members)
@@ -50,6 +56,7 @@ class Application:
     def __init__(self, folder, module_folder=CHECKOUT / "VesselWallDenoise"):
         self.qt = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
         self.qt.setStyle("Fusion")
+        QtCore.qInstallMessageHandler(_log_qt_message)
         QtCore.QSettings.setDefaultFormat(QtCore.QSettings.IniFormat)
         QtCore.QSettings.setPath(QtCore.QSettings.IniFormat, QtCore.QSettings.UserScope, str(folder))
         self.dialogs = Dialogs()
@@ -127,7 +134,9 @@ class Application:
         slicer.util.getModuleWidget = lambda name: self.widget
         slicer.util.selectModule = lambda name: None
         slicer.dicomDatabase = SimpleNamespace(fileForInstance=lambda uid: self.dicom_files.get(uid, ""))
-        slicer.modules = SimpleNamespace(markups=SimpleNamespace(logic=lambda: self.logics["Markups"]))
+        slicer.modules = SimpleNamespace(
+            **{name.lower(): SimpleNamespace(logic=partial(self.logics.get, name)) for name in self.logics}
+        )
         extensions = SimpleNamespace(installExtensionFromServer=lambda name: ask(f"Install {name}?"))
         slicer.app = SimpleNamespace(
             applicationLogic=lambda: self.logic,
@@ -152,7 +161,6 @@ class Application:
         QtWidgets.QVBoxLayout(self.frame)
         self.widget = self.module.VesselWallDenoiseWidget(wrap(self.frame))
         self.widget.setup()
-        self.frame.resize(520, 700)
         self.frame.show()
         self.widget.enter()
 

@@ -43,9 +43,9 @@ MEMBERS = {
 }
 
 QT_CLASSES = (
-    "QAbstractItemView QCheckBox QComboBox QDialog QFileDialog QFont QFormLayout QHBoxLayout QHeaderView "
-    "QLabel QProcess QProgressBar QPushButton QSettings QTableWidget QTableWidgetItem QTimer QVBoxLayout "
-    "QWidget Qt"
+    "QAbstractItemView QCheckBox QComboBox QDialog QFileDialog QFont QFontMetrics QFormLayout QHBoxLayout "
+    "QHeaderView QLabel QProcess QProgressBar QPushButton QSettings QTableWidget QTableWidgetItem QTimer "
+    "QVBoxLayout QWidget Qt"
 )
 
 # The scene library's slicer.util is newer than that of Slicer 5.10.

@@ -11,6 +11,7 @@ from .pythonqt import unwrap
 from .widgets import ctkCollapsibleButton
 
 PATIENCE_SECONDS = 120
+PANEL_WIDTH = 500
 
 
 class User:
@@ -30,13 +31,20 @@ class User:
             time.sleep(0.002)
             self.application.qt.processEvents()
 
+    def settle_layout(self):
+        """Give the panel the height that Slicer's scroll area would. That goes one level at a time."""
+        frame = self.application.frame
+        for _ in range(8):
+            self.application.qt.sendPostedEvents(None, QtCore.QEvent.LayoutRequest)
+            frame.resize(PANEL_WIDTH, frame.layout().totalHeightForWidth(PANEL_WIDTH))
+
     def reach(self, widget):
         """Unfold whatever hides a widget, and give the real one."""
         real = holder = unwrap(widget)
         while holder := holder.parentWidget():
             if isinstance(holder, ctkCollapsibleButton):
                 holder.setProperty("collapsed", False)
-        self.application.qt.processEvents()
+        self.settle_layout()
         assert real.isVisible(), "she cannot see it"
         assert real.isEnabled(), "it is greyed out"
         return real

@@ -22,6 +22,7 @@ class Activity:
 
     def __init__(self, onChange: Callable[[], None]) -> None:
         self._onChange = onChange
+        self._redrawFailed = False
         self._about: Sequence[Node] = ()
         self.runner = Runner(self._showProgress)
         self.bar = qt.QProgressBar()
@@ -44,6 +45,16 @@ class Activity:
         except VesselWallDenoiseError as error:
             self.say(str(error), isError=True)
 
+    def redraw(self, refresh: Callable[[], None]) -> None:
+        """A failure to show the scene is told only for as long as it lasts."""
+        if self._redrawFailed:
+            self.say("")
+        try:
+            refresh()
+        except VesselWallDenoiseError as error:
+            self.say(str(error), isError=True)
+            self._redrawFailed = True
+
     def action(self, act: Callable[..., None]) -> Callable[..., None]:
         """`act` as a widget calls it."""
 
@@ -57,7 +68,7 @@ class Activity:
         return call
 
     def say(self, text: str, *, isError: bool = False) -> None:
-        self.hasFailed = isError
+        self.hasFailed, self._redrawFailed = isError, False
         self._show(f"⚠ {text}" if isError else text)
 
     def run(

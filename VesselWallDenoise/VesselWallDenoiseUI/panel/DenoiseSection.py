@@ -1,5 +1,7 @@
 """Step 2: choose a model and denoise."""
 
+from pathlib import Path
+
 import qt
 from slicer.i18n import tr as _
 
@@ -115,7 +117,6 @@ class DenoiseSection(Section):
             self.result.showSideBySide()
 
         reference = volumes.storedVolume(workspace.reference) if matched else None
-        request = Request(
-            tasks.denoise, {"scan": volumes.storedVolume(scan), "model": model, "match": reference}
-        )
-        self.activity.run(_("Denoising…"), request, show, [scan])
+        file = next(filter(Path.is_file, volumes.sourceFiles(scan)), None)
+        arguments = {"scan": volumes.storedVolume(scan), "model": model, "match": reference, "file": file}
+        self.activity.run(_("Denoising…"), Request(tasks.denoise, arguments), show, [scan])

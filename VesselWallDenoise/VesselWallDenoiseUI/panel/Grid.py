@@ -52,6 +52,8 @@ class Grid:
             self._reshape(len(headings), lines)
         if headings != self.headings or not earlier:
             table.setHorizontalHeaderLabels(["", *(_wrapped(heading) for heading in headings)])
+        if [line.caption for line in lines] != [line.caption for line in earlier]:
+            table.setColumnWidth(0, max(map(self._captionWidth, lines), default=0))
         self.headings, self.lines = headings, lines
         heights = [
             self._lineHeight * (1 if line.cells else 1 + len(line.caption) // _LETTERS_IN_A_LINE)
@@ -66,6 +68,10 @@ class Grid:
             body = min(sum(heights), self._mostLines * self._lineHeight)
             table.setFixedHeight(table.horizontalHeader().sizeHint.height() + body + 2 * table.frameWidth)
 
+    def _captionWidth(self, line: Line) -> int:
+        metrics = qt.QFontMetrics(self._fonts[line.isHeading])
+        return metrics.horizontalAdvance(line.caption) + self._lineHeight if line.cells else 0
+
     def _reshape(self, volumes: int, lines: list[Line]) -> None:
         table = self.widget
         table.clearSpans()
@@ -73,8 +79,6 @@ class Grid:
         table.columnCount, table.rowCount = 1 + volumes, len(lines)
         table.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
         table.horizontalHeader().setSectionResizeMode(0, qt.QHeaderView.Interactive)
-        widest = max((line.caption for line in lines if line.cells), key=len, default="")
-        table.setColumnWidth(0, table.fontMetrics().horizontalAdvance(widest) * 11 // 10 + 16)
         for row, line in enumerate(lines):
             if not line.cells and volumes:
                 table.setSpan(row, 0, 1, 1 + volumes)

@@ -73,10 +73,9 @@ class Panel:
         if isTooNew:
             return
         if self._isShown:
-            self.workspace.placing.update()
+            self.workspace.placing.update(self.workspace.scan)
             for section in self.sections:
-                with section.activity.explaining():
-                    section.refresh()
+                section.activity.redraw(section.refresh)
         self._watcher.update()
 
     def _refreshSoon(self) -> None:

@@ -10,6 +10,7 @@ from VesselWallDenoiseLib.measure import Measurement, find_wall, measure_rois, m
 from VesselWallDenoiseLib.rois import CurveRoi, Roi, Tissue
 
 from ..scene import rois, views, volumes
+from ..scene.Measurer import Measurer
 from ..scene.Placing import Click
 from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
@@ -27,6 +28,7 @@ class RoiSection(Section):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._reader = rois.RoiReader()
+        self._measurer = Measurer()
         self._nodes: dict[Roi, Node] = {}
         self._roiOfLine: list[Roi] = []
         self._selected: tuple[Node, str] | None = None
@@ -77,25 +79,23 @@ class RoiSection(Section):
         hints[FIND_WALL] = _("Click inside the dark lumen, in a view that cuts across the artery.")
         widgets.say(self.hint, hints.get(workspace.placing.tool or "", ""))
         self.segments.refresh()
-        self._nodes, self.measurements, names = {}, [], []
+        self._nodes, byRoi = {}, {}
         try:
-            if workspace.scan:
+            if scan := workspace.scan:
                 self._nodes = self._reader.read(
-                    workspace.scan, workspace.segmentation, without=workspace.placing.markup
+                    scan, workspace.segmentation, without=workspace.placing.markup
                 )
-            if self._nodes:
-                names = list(scans := workspace.scans())
-                self.measurements = measure_rois(scans, list(self._nodes), normality=False)
+            byRoi = self._measurer.measure(workspace, list(self._nodes))
         finally:  # no old number may stay on show
-            self._showMeasurements(names if self.measurements else [])
+            self._showMeasurements(byRoi)
 
     def close(self) -> None:
         super().close()
         self.plot.close()
 
-    def _showMeasurements(self, names: list[str]) -> None:
-        rows = iter(self.measurements)
-        byRoi = {roi: [next(rows) for _name in names] for roi in self._nodes} if names else {}
+    def _showMeasurements(self, byRoi: dict[Roi, list[Measurement]]) -> None:
+        self.measurements = [row for rows in byRoi.values() for row in rows]
+        names = list(dict.fromkeys(row.volume for row in self.measurements))
         lines = [(roi, line) for roi, rows in byRoi.items() for line in linesOf(rows)]
         self._roiOfLine = [roi for roi, _line in lines]
         self.grid.show(names, [line for _roi, line in lines])

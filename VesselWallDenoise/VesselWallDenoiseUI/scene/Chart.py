@@ -38,9 +38,11 @@ class Chart:
             self._chart.RemoveAllPlotSeriesNodeIDs()
             for series, (name, columns) in zip(self._series, lines.items(), strict=False):
                 table = series.GetTableNode().GetTable()
+                table.Initialize()
                 for title, values in zip("xy", columns, strict=True):
-                    table.GetColumnByName(title).DeepCopy(numpy_to_vtk(np.ascontiguousarray(values, float)))
-                    table.GetColumnByName(title).SetName(title)
+                    column = numpy_to_vtk(np.ascontiguousarray(values, float), deep=True)
+                    column.SetName(title)
+                    table.AddColumn(column)
                 table.Modified()
                 series.SetName(name)
                 series.SetColor(*COLOURS[colourOrder.index(name) % len(COLOURS)])
@@ -66,10 +68,6 @@ class Chart:
 
     def _addSeries(self) -> Node:
         table = _addHidden(slicer.vtkMRMLTableNode())
-        for title in "xy":
-            column = numpy_to_vtk(np.zeros(0), deep=True)
-            column.SetName(title)
-            table.GetTable().AddColumn(column)
         series = _addHidden(slicer.vtkMRMLPlotSeriesNode())
         series.SetPlotType(slicer.vtkMRMLPlotSeriesNode.PlotTypeScatter)
         series.SetMarkerStyle(slicer.vtkMRMLPlotSeriesNode.MarkerStyleNone)

@@ -10,6 +10,7 @@ from slicer.i18n import tr as _
 from VesselWallDenoiseLib.errors import InputError
 
 from . import rois, views
+from .stored import sourceOf
 from .volumes import Node, isInScene, placeInFrame
 
 
@@ -49,14 +50,16 @@ class Placing:
         self._onClick = onClick
         pointer.AddObserver(pointer.PointPositionDefinedEvent, self._noteClick)
 
-    def update(self) -> None:
+    def update(self, scan: Node) -> None:
         """Act on the clicks since the last call, and tidy up if placing has ended."""
+        if self.markup and not (isInScene(self.markup) and scan and sourceOf(self.markup) is scan):
+            self.stop()
         clicks, self._clicks = self._clicks, []
         for click in clicks:
-            if self._onClick and isInScene(self.markup):
+            if self._onClick:
                 self._onClick(click)
         if self.markup and not self._isActive():
-            if self._useUp and isInScene(self.markup) and self.markup.GetNumberOfDefinedControlPoints():
+            if self._useUp and self.markup.GetNumberOfDefinedControlPoints():
                 self._useUp(self.markup)
             self.stop()
 

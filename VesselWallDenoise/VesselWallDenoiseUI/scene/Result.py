@@ -26,6 +26,7 @@ class Result:
         label = _("{model}, matched").format(model=model) if matched else model
         name = _("{scan} denoised ({label})").format(scan=scan.GetName(), label=label)
         node = volumes.addVolume(volumes.storedVolume(scan).with_voxels(voxels), name, beside=scan)
+        node.AddDefaultStorageNode()  # for the Watcher
         tag(node, "Result", scan)
         node.SetAttribute(key("Model"), model)
         node.SetAttribute(key("Label"), label)
@@ -82,7 +83,5 @@ class Result:
     def forExport(self) -> Volume:
         self.checkUnchanged()
         files = volumes.dicomFiles(self.scan)
-        if not files:
-            raise InputError(_("The scan was not loaded from DICOM. Save the result with File > Save Data."))
         provenance = Provenance(files, self.node.GetAttribute(key("Model")), self.strength)
         return replace(volumes.storedVolume(self.node), provenance=provenance)

@@ -49,14 +49,14 @@ class Watcher:
         for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
             self._ofScene.addObserver(scene, event, self._changed)
         self._ofScene.addObserver(scene, scene.StartCloseEvent, self._closing)
-        self._ofScene.addObserver(scene, scene.StartSaveEvent, self._saving)
 
     def update(self) -> None:
         """Follow the nodes that matter now."""
         workspace = self._workspace
         windowed = [workspace.scan, *(result.node for result in workspace.results)]
         displays = [node.GetDisplayNode() for node in windowed if node and node.GetDisplayNode()]
-        others = [workspace.reference, workspace.segmentation]
+        storages = list(filter(None, (result.node.GetStorageNode() for result in workspace.results)))
+        others = [workspace.reference, workspace.segmentation, *storages]
         always = [node for node in slicer.mrmlScene.GetNodes() if any(map(node.IsA, _ALWAYS))]
         watched = list(dict.fromkeys(filter(None, [*windowed, *others, *always, *displays])))
         if watched == self._watched:
@@ -66,6 +66,8 @@ class Watcher:
         for node in watched:
             for event in (event for kind, events in _EVENTS.items() if node.IsA(kind) for event in events):
                 self._ofNodes.addObserver(node, event, self._changed)
+        for storage in storages:
+            self._ofNodes.addObserver(storage, _MODIFIED, self._saving)
         for display in displays:
             self._ofNodes.addObserver(display, _MODIFIED, self._windowChanged)
 
@@ -85,6 +87,7 @@ class Watcher:
         self._onClosing()
 
     def _saving(self, *_: Any) -> None:
+        """Slicer sends no event before it saves, but it does give the storage node a file name."""
         self._workspace.blending.finish()
 
     def _windowChanged(self, display: Node, _event: str) -> None:

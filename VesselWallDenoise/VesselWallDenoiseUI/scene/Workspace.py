@@ -80,6 +80,7 @@ class Workspace:
         for view in (views.LEFT, views.RIGHT):
             if (shown := views.shownIn(view)) and scanOf(shown) is not self.scan:
                 self.show()
+        views.replaceEverywhere(self.reference, self.scan)
 
     @property
     def alignmentBasis(self) -> Basis:
@@ -88,7 +89,10 @@ class Workspace:
     @property
     def alignment(self) -> Alignment | None:
         """None until the reference, as it now is, has been registered."""
-        stored = self.reference and self.settings.recall("Alignment", self.alignmentBasis)
+        try:
+            stored = self.reference and self.settings.recall("Alignment", self.alignmentBasis)
+        except InputError:  # an unusable reference is reported under Scans, and must not empty the tables
+            return None
         return Alignment(**stored) if stored else None
 
     def named(self) -> dict[str, Node]:

@@ -41,7 +41,10 @@ def freeNames(tissues: list[Tissue], artery: str, taken: Iterable[str]) -> list[
 
 def addMarkup(nodeClass: str, name: str, kind: str, scan: Node) -> Node:
     """It moves with its scan, and is drawn thinly, so as not to hide a wall of under a millimetre."""
+    selection = slicer.app.applicationLogic().GetSelectionNode()
+    active = selection.GetActivePlaceNodeID()
     node = slicer.mrmlScene.AddNewNodeByClass(nodeClass, name)
+    selection.SetActivePlaceNodeID(active)  # Slicer would send the next click to the new node
     tag(node, kind, scan)
     node.SetAndObserveTransformNodeID(None if volumes.frameOf(scan) else scan.GetTransformNodeID())
     node.CreateDefaultDisplayNodes()

@@ -32,6 +32,12 @@ def show(name: str, volume: Node) -> None:
         layers.SetForegroundVolumeID(None)
 
 
+def replaceEverywhere(old: Node, new: Node) -> None:
+    for view in slicer.app.applicationLogic().GetSliceLogics():
+        if old and view.GetBackgroundLayer().GetVolumeNode() is old:
+            view.GetSliceCompositeNode().SetBackgroundVolumeID(new.GetID())
+
+
 def showScan(scan: Node) -> None:
     """Put the scan on the left. If it is there already, the reader keeps her slice and zoom."""
     view = _view(LEFT)

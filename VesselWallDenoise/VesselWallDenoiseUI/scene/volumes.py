@@ -160,18 +160,23 @@ def highValue(voxels: np.ndarray) -> float:
     return float(np.percentile(np.nan_to_num(sample, posinf=0), 99.5)) or 1.0
 
 
-def dicomFiles(node: Node) -> tuple[Path, ...]:
-    """The DICOM files that the node was loaded from, through the DICOM module or directly."""
-    from pydicom.misc import is_dicom
-
+def sourceFiles(node: Node) -> tuple[Path, ...]:
+    """The files that the node was loaded from, through the DICOM module or directly. Some may be gone."""
     if uids := node.GetAttribute("DICOM.instanceUIDs"):
         names = [slicer.dicomDatabase.fileForInstance(uid) for uid in uids.split()]
-        if not all(name and Path(name).is_file() for name in names):
-            raise InputError(_("The scan's files are not in Slicer's DICOM database. Import them again."))
-    elif storage := node.GetStorageNode():
+    elif (storage := node.GetStorageNode()) and storage.GetFileName():
         names = [storage.GetFullNameFromNthFileName(n) for n in range(-1, storage.GetNumberOfFileNames())]
-        if not (Path(names[0]).is_file() and is_dicom(names[0])):
-            return ()
     else:
-        return ()
+        names = []
     return tuple(dict.fromkeys(map(Path, names)))
+
+
+def dicomFiles(node: Node) -> tuple[Path, ...]:
+    from pydicom.misc import is_dicom
+
+    files, fromDatabase = sourceFiles(node), node.GetAttribute("DICOM.instanceUIDs")
+    if files and all(file.is_file() for file in files) and (fromDatabase or is_dicom(files[0])):
+        return files
+    if fromDatabase:
+        raise InputError(_("The scan's files are not in Slicer's DICOM database. Import them again."))
+    raise InputError(_("The scan was not loaded from DICOM. Save the result with File > Save Data."))
