@@ -5,7 +5,6 @@ to the filled table, and includes reslicing both views but not drawing them. Run
 """
 
 import itertools
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -101,9 +100,14 @@ def main(folder):
     )
     watched(user, "Blend the rest of the volume, after a pause of 0.25 s", lambda: None)
     watched(user, "Show the removed noise", panel.denoise.result.noiseButton.click)
-    if "--no-ccc" not in sys.argv:
-        watched(user, "Propose 100 squares", panel.radiomics.proposeButton.click)
-        watched(user, "CCC: 100 squares, 3 volumes", panel.radiomics.computeButton.click)
+    watched(user, "Propose 100 squares", panel.radiomics.proposeButton.click)
+    watched(user, "CCC: 100 squares, 3 volumes", panel.radiomics.computeButton.click)
+    application.scene.RemoveNode(panel.workspace.result.node)
+    watched(user, "CCC: 100 squares, 2 volumes", panel.radiomics.computeButton.click)
+
+    panel.denoise.denoiseButton.click()
+    user.wait(lambda: 10 <= panel.denoise.activity.bar.value < 100)
+    watched(user, "Cancel, until the worker has ended", panel.denoise.activity.cancelButton.click)
     application.close_module()
 
 

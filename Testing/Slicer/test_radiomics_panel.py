@@ -103,7 +103,6 @@ def test_with_no_squares_and_no_reference_one_click_proposes_some_and_says_what_
 
 def test_squares_are_proposed_or_tile_a_drawn_region_and_are_outlined(user, application, uniform_scan):
     section = user.panel.radiomics
-    plain = application.red.picture()
     user.click(section.proposeButton)
     assert squares().GetNumberOfControlPoints() >= 2
     user.click(section.clearButton)

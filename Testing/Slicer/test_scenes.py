@@ -119,3 +119,27 @@ def test_any_node_may_be_deleted_in_the_middle_of_anything(user, application, sc
         application.logic.GetInteractionNode().GetCurrentInteractionMode()
         != slicer.vtkMRMLInteractionNode.Place
     )
+
+
+def test_two_results_of_an_oblique_left_handed_scan_keep_their_own_strengths(user, application, tmp_path):
+    """Slicer reverses the slices of such a volume when it reopens it."""
+    from VesselWallDenoiseUI.scene.Result import Result
+
+    original, first, second = np.random.default_rng(0).random((3, 5, 12, 10), np.float32)
+    grid = np.array([[0.4, 0.3, 0, 5], [-0.3, 0.4, 0, 6], [0, 0, -2, 7], [0, 0, 0, 1]])
+    scan = slicer.util.addVolumeFromArray(original, grid, "oblique")
+    user.choose(user.panel.scans.scanSelector, scan)
+    for voxels, percent in ((first, 25), (second, 50)):
+        result = Result.add(scan, voxels, model="m", matched=False)
+        user.wait()
+        user.slide(percent, wait=False)
+        assert not application.logics["Volumes"].CompareVolumeGeometry(scan, result.node)
+    application.red.reset()  # Slicer itself logs an error on reopening an oblique view
+    user.reopen_scene(tmp_path / "scene.mrb")
+
+    assert list(user.panel.workspace.named()) == ["Original", "m 25%", "m 50%"]
+    user.choose(user.panel.denoise.result.resultBox, "oblique denoised (m)")
+    user.slide(100)
+    shown = [slicer.util.arrayFromVolume(result.node)[::-1] for result in user.panel.workspace.results]
+    np.testing.assert_allclose(shown, [first, (original + second) / 2], atol=1e-5)
+    assert application.yellow.volume is user.panel.workspace.results[0].node

@@ -106,11 +106,13 @@ class RadiomicsSection(Section):
             self.activity.say(_("They were chosen by brightness and uniformity. Scroll through them."))
             views.lookAt(squares.places()[len(proposed) // 2, 0])
 
-        request = Request(tasks.propose_squares, {"scans": list(self.workspace.wholeScans().values())})
         if len(squares.places()):
             raise InputError(
                 _("There are squares already, and new ones might overlap them. Click Clear first.")
             )
+        scans = list(self.workspace.wholeScans().values())
+        grids = [scans[0], scans[-1]] if self.workspace.reference else scans[:1]  # results add no other grid
+        request = Request(tasks.propose_squares, {"scans": grids})
         self.activity.run(_("Looking for uniform tissue…"), request, show, [squares.scan])
 
     def _drop(self) -> None:
