@@ -7,10 +7,10 @@ python Testing/Benchmarks/benchmark.py [SECTION ...]
 import argparse
 from importlib import import_module
 
-from cases import TEST_HEADS, VALIDATION_HEADS
+from cases import HEADLINES, TEST_HEADS, VALIDATION_HEADS
 from contenders import INPUT, PEERS, ours
 
-from VesselWallDenoiseLib.inference.cards import shipped_names
+from VesselWallDenoiseLib.inference.cards import CARD_FILE, shipped_cards, shipped_names
 
 # A section's module, its function, and whether it takes contenders or only our models.
 SECTIONS = {
@@ -19,6 +19,7 @@ SECTIONS = {
     "fidelity": ("fidelity", "run", True),
     "real": ("real_scans", "run", False),
     "radiomics": ("texture", "run", False),
+    "fine-tuning": ("fine_tuning", "run", False),
     "speed": ("speed", "run", False),
 }
 
@@ -35,6 +36,7 @@ def main():
         "--validation", action="store_true", help="use the validation head, to choose between designs"
     )
     parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--write-cards", action="store_true", help="put the figures in the shipped cards")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(unknown)}")
@@ -46,6 +48,10 @@ def main():
         run(
             contenders if takes_contenders else models, VALIDATION_HEADS if options.validation else TEST_HEADS
         )
+    if options.write_cards and not options.validation:
+        for card in shipped_cards():
+            card.figures.update(HEADLINES.get(card.name, {}))
+            (card.folder / CARD_FILE).write_text(card.to_json())
 
 
 if __name__ == "__main__":

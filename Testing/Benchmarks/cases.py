@@ -20,6 +20,8 @@ LEVELS = {"white": 0.30, "zero-filled": 0.15, "CS": 0.10}
 # T1 intensities (air, CSF, grey matter, white matter, fat) and what they become.
 T1_LEVELS = (0, 0.3, 0.8, 1.2, 3)
 CONTRASTS = {"T2-like": (0, 2.1, 1.15, 0.75, 1.3), "PD-like": (0, 1.0, 1.2, 0.95, 1.6)}
+HEADLINES = {}
+"""By contender: the figures that go into a model card."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,10 @@ def psnr(image, truth):
     """Inside the head, against its 99.9th percentile."""
     inside = truth > 0.15 * np.percentile(truth, 99)
     return float(20 * np.log10(np.percentile(truth, 99.9) / np.sqrt(np.mean((image - truth)[inside] ** 2))))
+
+
+def headline(contender, figure, value):
+    HEADLINES.setdefault(contender, {})[figure] = value
 
 
 def table(title, header, rows):

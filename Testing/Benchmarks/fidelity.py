@@ -7,7 +7,7 @@ Training never drew a cube, a flap, or a plaque with square ends. Lengths are in
 import itertools
 
 import numpy as np
-from cases import head, scanned, table
+from cases import head, headline, scanned, table
 from scipy import ndimage
 
 VOXEL = 0.4
@@ -140,6 +140,8 @@ def run(contenders, heads):
         )
         for each in contenders:
             found = scores(each, healthy, ill, changes)
+            summary = f"1.2 mm spot {found['sphere']:.0%}, wall {found['wall contrast']:.0%}"
+            headline(each.name, f"Contrast kept, simulated {noise} noise", summary)
             kept = [f"{found[kind]:.0%}" for kind in (*LESIONS, "wall contrast")]
             rows.append([noise, each.name, *kept, f"{found['thickening']:+.3f}", int(found["false spots"])])
     header = [

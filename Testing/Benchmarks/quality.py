@@ -1,7 +1,7 @@
 """PSNR and SSIM under each kind of simulated noise."""
 
 import numpy as np
-from cases import CONTRASTS, NOISES, head, psnr, scanned, table
+from cases import CONTRASTS, NOISES, head, headline, psnr, scanned, table
 from skimage.metrics import structural_similarity
 
 
@@ -31,6 +31,10 @@ def run(contenders, heads):
         decibels, ssim = (
             np.reshape([each[key] for each in by_case], (-1, len(NOISES))) for key in ("psnr", "ssim")
         )
+        by_noise = ", ".join(
+            f"{noise} {mean:.2f}" for noise, mean in zip(NOISES, decibels.mean(axis=0), strict=True)
+        )
+        headline(name, "PSNR in dB, simulated noise", by_noise)
         rows.append([name, *decibels.mean(axis=0), decibels.mean(), f"{ssim.mean():.3f}"])
     table("PSNR in dB, mean of the heads", ["", *NOISES, "Mean", "Mean SSIM"], rows)
     rows = [

@@ -30,7 +30,7 @@ HEADS = {
     "uihA": "BSD-2-Clause; Shan C Young, Chris Rorden",
 }
 DATA = {
-    "self-supervised": "8 public heads, with simulated arteries, lesions and noise. No real vessel-wall scan.",
+    "self-supervised": "8 public heads, with simulated vessels and noise. No real vessel-wall scan.",
     "unsupervised": "unpaired fast and long scans simulated from 8 public heads. No real vessel-wall scan.",
 }
 

@@ -1,12 +1,13 @@
 """Time and memory, beside peers in the same run. Use a quiet machine."""
 
+import os
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
-from cases import table
+from cases import headline, table
 from contenders import slicer_diffusion
 from paper_size import COMMAND, measure, simulated_scan
 
@@ -59,6 +60,10 @@ def run(models, _heads):
                 whole, _, gigabytes = np.median(runs, axis=0)
                 in_python = "" if is_huge else seconds(Denoiser(model, "cpu"), scan)
                 rows.append([size, model, whole, in_python, whole / scan.voxels.size * 1e6, gigabytes])
+                if size.startswith("Paper"):
+                    headline(
+                        model, "640 x 640 x 150, whole command", f"{whole:.1f} s on {os.cpu_count()} cores"
+                    )
                 command_seconds.setdefault(size, whole)
             if not is_huge:
                 scans[size] = scan

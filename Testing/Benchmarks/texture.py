@@ -1,7 +1,7 @@
 """Radiomic features that agree with those of a long scan, which has a third of the noise."""
 
 import numpy as np
-from cases import head, scanned, table
+from cases import head, headline, scanned, table
 
 from VesselWallDenoiseLib import Denoiser, Volume, radiomics_concordance
 from VesselWallDenoiseLib.measure import Scan
@@ -26,6 +26,10 @@ def run(models, heads):
         for image, concordance in result.volumes.items():
             counts.setdefault(image, []).append(concordance.reproducible)
     means = {image: np.mean(found) for image, found in counts.items()}
+    for image, mean in means.items():
+        headline(
+            image, "Features of 465 with CCC above 0.8, simulated", f"{mean:.0f} (input {means['Input']:.0f})"
+        )
     rows = [
         [
             image,

@@ -32,7 +32,7 @@ def demo(
             write_volume(volume, draft / f"{name}.nrrd")
         save_picture(sample, scans["denoised"], draft / "demo.png")
 
-    rows = {(row.volume, row.tissue): row for row in measure_rois(scans, read_rois(sample.labels))}
+    rows = {(row.volume, row.tissue.value): row for row in measure_rois(scans, read_rois(sample.labels))}
     truth = sample.truth.voxels
     errors = {
         name: np.sqrt(np.mean((scan.voxels - truth)[truth > 0.1 * truth.max()] ** 2))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from .tiles import run_on_slices, run_on_volume
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
-Image = TypeVar("Image", Volume, "sitk.Image", np.ndarray)
+Image = TypeVar("Image", bound="Volume | sitk.Image | np.ndarray")
 Progress = Callable[[float], None]
 
 
@@ -145,6 +145,10 @@ def denoise(
     reference = None if match is None else _as_volume(match, spacing)
     volume = _as_volume(image, spacing)
     result = Denoiser(model, device)(volume, strength=strength, match=reference, progress=progress)
+    return _as_kind_of(image, result)
+
+
+def _as_kind_of(image: Any, result: Volume) -> Any:
     if isinstance(image, Volume):
         return result
     if isinstance(image, np.ndarray):
@@ -154,7 +158,7 @@ def denoise(
     return output
 
 
-def _as_volume(image: Image, spacing: Sequence[float] | None) -> Volume:
+def _as_volume(image: Any, spacing: Sequence[float] | None) -> Volume:
     if isinstance(image, Volume):
         return image
     if isinstance(image, np.ndarray):

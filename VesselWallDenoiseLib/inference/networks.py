@@ -66,8 +66,8 @@ class ResidualUNet(nn.Module):
     def _start_as_high_pass_filter(self) -> None:
         count = 2**self.dims
         for layer, factor in ((self.level, 0.3), (self.head, 0.1), *((up, 0.3) for up in self.ups)):
-            layer.weight *= factor
-            layer.bias.zero_()
+            layer.get_parameter("weight").mul_(factor)
+            layer.get_parameter("bias").zero_()
         self.stem.weight[:count] = functional.pad(self._voxels_of_cell(), (1, 1) * self.dims)
         self.shortcut.weight.copy_(0.7 * self.stem.weight[:count])
 

@@ -52,4 +52,4 @@ def restore_special_voxels(result: np.ndarray, original: np.ndarray) -> None:
 def _zeros_are_noise(original: np.ndarray, result: np.ndarray) -> bool:
     """Noise that was clipped at zero leaves zeros in tissue. A mask or empty air leaves next to none."""
     tissue = result > 0.3 * tissue_level(result)
-    return np.count_nonzero(original[tissue] == 0) > _CLIPPED_SHARE * np.count_nonzero(tissue)
+    return bool(np.sum(original[tissue] == 0) > _CLIPPED_SHARE * tissue.sum())

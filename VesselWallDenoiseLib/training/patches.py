@@ -44,5 +44,7 @@ def tissue_patches(
 ) -> np.ndarray:
     """Patches of slices (two `sides`) or of volumes (three), shaped (count, 1, *sides)."""
     sizes = np.array([1, *sides][-3:])
-    pieces = [piece_with_tissue(scans[rng.integers(len(scans))].voxels, sizes, rng) for _ in range(count)]
+    pieces = [
+        piece_with_tissue(scans[int(rng.integers(len(scans)))].voxels, sizes, rng) for _ in range(count)
+    ]
     return np.stack(pieces).reshape(count, 1, *sides)

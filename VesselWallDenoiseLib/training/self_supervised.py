@@ -19,8 +19,9 @@ _SLICE_SIDE = 40
 _POOL_SIZE = 400
 _VOXELS_AN_EXAMPLE = 1_800_000
 """Simulating a voxel costs as much as training on it, so each example is drawn from about 11 times over."""
-_WEIGHTS = (1.0, 2.0, 8.0)
-"""Of the error in plain tissue, on walls and on lesions."""
+_EARLY_WEIGHTS = (1.0, 2.0, 8.0)
+_WEIGHTS = (1.0, 2.0, 22.0)
+"""Of the error in plain tissue, on walls and on lesions. Plain denoising is learnt first."""
 _VALIDATION_EXAMPLES = 24
 
 
@@ -89,10 +90,12 @@ class SelfSupervised(Method):
             yield {"volume": np.stack(volumes), "slice": np.stack(slices)}
 
     def learn(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        is_early = self.record["progress"] < 0.25 and not self.job.start
         losses = {}
         for name, network in self.networks.items():
             noisy, clean, findings = batch[name].split(1, dim=1)
-            losses[name] = _loss(noisy, network(noisy.contiguous()), clean, findings)
+            weights = clean.new_tensor(_EARLY_WEIGHTS if is_early else _WEIGHTS)[findings.long()]
+            losses[name] = _loss(noisy, network(noisy.contiguous()), clean, weights)
         self.descend(
             losses["volume"] + losses["slice"], *self.optimizers(), clipped=tuple(self.networks.values())
         )
@@ -122,11 +125,11 @@ class SelfSupervised(Method):
         return [calibration_piece(example[0]) for example in self._validation_batch(network)]
 
 
-def _loss(noisy: Tensor, restored: Tensor, clean: Tensor, findings: Tensor) -> Tensor:
+def _loss(noisy: Tensor, restored: Tensor, clean: Tensor, weights: Tensor) -> Tensor:
     """The log of each patch's squared error, so that a dB counts the same at every noise level.
 
-    Walls and lesions weigh more. The floor keeps easy patches from drawing all the attention.
+    The floor keeps easy patches from drawing all the attention.
     """
-    error = ((restored - clean).square() * clean.new_tensor(_WEIGHTS)[findings.long()]).flatten(1).mean(1)
+    error = ((restored - clean).square() * weights).flatten(1).mean(1)
     floor = 0.05 * (noisy - clean).square().flatten(1).mean(1) + 4e-5
     return torch.log(error + floor).mean()

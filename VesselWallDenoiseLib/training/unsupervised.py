@@ -93,7 +93,7 @@ class _CycleGan(Method):
             + self.discriminate(made[domain].detach(), domain).square().mean()
             for domain in other
         )
-        self.descend(sum(losses.values()), self.optimizers())
+        self.descend(torch.stack([*losses.values()]).sum(), self.optimizers())
         return losses
 
     @cached_property
