@@ -32,6 +32,8 @@ class ModelCard:
     """Where the networks work: on the "acquired" grid of a zero-filled scan, or on the "stored" one."""
     files: dict[str, str]
     """The SHA-256 of each file."""
+    mirrors: bool = False
+    """Average each result with that of the mirrored input. Their errors are partly independent."""
     reconstruction: dict[str, float] | None = None
     """For Wang's method, the arguments of the constrained reconstruction around the network."""
     settings: dict[str, Any] = field(default_factory=dict)

@@ -18,7 +18,6 @@ from ..volume import Volume
 from .band import working_grid
 from .cards import DEFAULT_MODEL, read_card
 from .constrained import constrained_reconstruction
-from .matching import matched_noise
 from .runners import DeviceChooser
 from .safeguards import fill_bad_voxels, keep_tissue_mean, restore_special_voxels
 from .strength import blend, check_strength
@@ -53,6 +52,8 @@ class Denoiser:
         elif strength != 1:
             raise InputError("A strength and a reference to match exclude each other. Give one of them.")
         else:
+            from .matching import matched_noise  # its imports take 0.2 s
+
             clean = volume.with_voxels(self._denoise(volume, lambda done: report(done / 2)))
             clean_match = match.with_voxels(self._denoise(match, lambda done: report(0.5 + done / 2)))
             voxels = matched_noise(volume, clean, match, clean_match)
@@ -80,18 +81,24 @@ class Denoiser:
             shape, slice_axis = (len(stored), *shape[1:]), 0
         noisy = resample(stored, shape) / np.float32(level)
         name = "volume" if slice_axis is None else "slice"
-        runner = self._devices.runner(name, noisy.size)
+        runner = self._devices.runner(name, noisy.size * (1 + self.card.mirrors))
 
         def network(batch: np.ndarray, done: float) -> np.ndarray:
-            return runner(name, batch, lambda: report(0.1 + 0.8 * done))
+            run = partial(runner, name, heartbeat=lambda: report(0.1 + 0.8 * done))
+            if not self.card.mirrors:
+                return run(batch)
+            sides = tuple(range(2, batch.ndim))
+            return (run(batch) + np.flip(run(np.flip(batch, sides).copy()), sides)) / 2
 
         if slice_axis is None:
             clean = run_on_volume(network, noisy)
         else:
             slices = np.moveaxis(noisy, slice_axis, 0)
-            run = partial(run_on_slices, network)
+            on_slices = partial(run_on_slices, network)
             settings = self.card.reconstruction
-            slices = constrained_reconstruction(run, slices, **settings) if settings else run(slices)
+            slices = (
+                constrained_reconstruction(on_slices, slices, **settings) if settings else on_slices(slices)
+            )
             clean = np.ascontiguousarray(np.moveaxis(slices, 0, slice_axis))
         keep_tissue_mean(clean, noisy)
         report(0.9)

@@ -5,8 +5,6 @@ its spectrum, relative to the tissue's intensity, is that of the reference's noi
 compared in cycles a millimetre along the nearest world axes, so the scans need not align.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import fft, ndimage, optimize
 
@@ -20,41 +18,32 @@ _MOST_RESHAPING = 2.0
 """The most that the amplitude at one frequency of one axis is changed, beyond the overall level."""
 
 
-class _Patches(NamedTuple):
-    """Cubes of tissue, scaled so that the tissue is near 1."""
-
-    noise: np.ndarray
-    kept: np.ndarray
-    """What the network left in them."""
-
-
 def matched_noise(scan: Volume, clean: Volume, reference: Volume, clean_reference: Volume) -> np.ndarray:
     """`clean` with part of the noise of `scan` put back; never more than it had."""
-    wanted = _tissue_patches(reference, clean_reference)
+    wanted = _noise_patches(reference, clean_reference)
     if wanted is None:
         raise InputError("The reference shows no tissue whose noise could be matched. Give a long MR scan.")
-    present = _tissue_patches(scan, clean)
-    if present is None or not present.noise.any():
+    present = _noise_patches(scan, clean)
+    if present is None or not present.any():
         return clean.voxels
     noise = np.nan_to_num(
         np.subtract(scan.voxels, clean.voxels, dtype=np.float32), copy=False, posinf=0, neginf=0
     )
-    patches = present.noise
+    patches = present
     for axis, partner in enumerate(_nearest_axes(scan, reference)):
-        if min(patches.shape[axis + 1], wanted.noise.shape[partner + 1]) >= _SIDE // 2:
+        if min(patches.shape[axis + 1], wanted.shape[partner + 1]) >= _SIDE // 2:
             stretch = reference.spacing[2 - partner] / scan.spacing[2 - axis]
-            kernel = _reshaping_kernel(
-                _spectrum(present.noise, axis), _spectrum(wanted.noise, partner), stretch
-            )
+            kernel = _reshaping_kernel(_spectrum(present, axis), _spectrum(wanted, partner), stretch)
             patches = ndimage.convolve1d(patches, kernel, axis + 1)
             ndimage.convolve1d(noise, kernel, axis, output=noise)
-    share = min(_robust_sd(wanted.noise), _robust_sd(present.noise)) / _robust_sd(patches)
+    share = min(_robust_sd(wanted), _robust_sd(present)) / _robust_sd(patches)
     noise *= np.float32(share)
     noise += clean.voxels
     return noise
 
 
-def _tissue_patches(scan: Volume, clean: Volume) -> _Patches | None:
+def _noise_patches(scan: Volume, clean: Volume) -> np.ndarray | None:
+    """The noise in cubes of tissue, as a share of the tissue's intensity."""
     level = tissue_level(clean.voxels)
     sides = tuple(min(_SIDE, size) for size in scan.voxels.shape)
     noisy, kept = (np.lib.stride_tricks.sliding_window_view(image.voxels, sides) for image in (scan, clean))
@@ -66,8 +55,7 @@ def _tissue_patches(scan: Volume, clean: Volume) -> _Patches | None:
         return None
     best = np.argsort(-filled, kind="stable")[:_PATCHES]
     chosen = tuple(corners[:, best[filled[best] > 0.8 * filled.max()]])
-    patches = _Patches((noisy[chosen] - kept[chosen]) / level, kept[chosen] / level)
-    return _Patches(*(np.nan_to_num(part, posinf=0, neginf=0) for part in patches))
+    return np.nan_to_num((noisy[chosen] - kept[chosen]) / level, posinf=0, neginf=0)
 
 
 def _robust_sd(patches: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """The networks, in torch. Each takes and gives (n, 1, ...) with the tissue near 1."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -16,6 +16,12 @@ _CONVOLUTIONS: dict[int, Any] = {2: nn.Conv2d, 3: nn.Conv3d}
 _SCALE_WINDOW = 7
 
 
+def _on_channels_last(layer: Callable[[Tensor], Tensor], features: Tensor) -> Tensor:
+    """The fast kernels of torch and ONNX Runtime want the channels last. Kept so, they are never moved."""
+    last = features.ndim - 1
+    return layer(features.movedim(last, 1)).movedim(1, last)
+
+
 class _Block(nn.Module):
     """Two kernels of side 2 reach as far as one of side 3, for fewer multiplications."""
 
@@ -27,7 +33,7 @@ class _Block(nn.Module):
         self.mix.weight.data *= 0.3
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + self.mix(functional.relu(self.look(features)))
+        return features + _on_channels_last(lambda first: self.mix(self.look(first).relu()), features)
 
 
 class ResidualUNet(nn.Module):
@@ -55,7 +61,7 @@ class ResidualUNet(nn.Module):
             )
             for part in (stages, stages[:-1])
         )
-        self.downs = nn.ModuleList(convolution(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
+        self.downs: Any = nn.ModuleList(convolution(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
         # A 1 x 1 convolution and a shuffle are a transposed convolution that has an int8 kernel.
         self.ups = nn.ModuleList(convolution(coarse, fine * 2**dims, 1) for fine, coarse in pairwise(widths))
         self.head = convolution(widths[0], 2**dims, 3, padding=1)
@@ -71,23 +77,34 @@ class ResidualUNet(nn.Module):
         self.stem.weight[:count] = functional.pad(self._voxels_of_cell(), (1, 1) * self.dims)
         self.shortcut.weight.copy_(0.7 * self.stem.weight[:count])
 
+    def widen_head(self) -> None:
+        """For export: ONNX Runtime's fast int8 kernel needs 16 filters, so the spare ones are copies."""
+        for parameter in self.head.parameters():
+            parameter.data = torch.cat([parameter.data] * (16 // len(parameter)))
+
     def _voxels_of_cell(self) -> Tensor:
         return torch.eye(2**self.dims, device=self.gain.device).reshape(-1, 1, *(2,) * self.dims)
 
     def forward(self, noisy: Tensor) -> Tensor:
         with torch.autocast(noisy.device.type, enabled=False):  # small differences need all 24 bits
             features, high_pass, scale = self._local_differences(noisy)
+        features = features.movedim(1, self.dims + 1).contiguous()
         if torch.is_autocast_enabled(noisy.device.type):
-            layout = torch.channels_last_3d if self.dims == 3 else torch.channels_last
-            features = features.to(torch.get_autocast_dtype(noisy.device.type), memory_format=layout)
+            features = features.to(torch.get_autocast_dtype(noisy.device.type))
         skips = []
         for encoder, down in zip(self.encoders, self.downs, strict=False):
             skips.append(encoder(features))
-            features = down(skips[-1])
+            features = _on_channels_last(down, skips[-1])
         features = self.encoders[-1](features)
-        for decoder, up, skip in reversed(list(zip(self.decoders, self.ups, skips, strict=True))):
-            features = decoder(_unpack_cells(up(features), skip.shape[1]) + skip)
-        return noisy - _unpack_cells((high_pass + self.head(features) * scale) * self.gain, 1)
+        for level in reversed(range(len(skips))):
+            sides = [side // 2 ** (level + 2) for side in noisy.shape[2:]]
+            finer = _unpack_cells(
+                _on_channels_last(self.ups[level], features), sides, self.downs[level].in_channels
+            )
+            features = self.decoders[level](finer + skips[level])
+        estimate = self.head(features.movedim(self.dims + 1, 1))[:, : 2**self.dims]  # see widen_head
+        noise = (high_pass + estimate * scale) * self.gain
+        return noisy - _unpack_cells(noise.movedim(1, self.dims + 1), scale.shape[2:], 1).reshape(noisy.shape)
 
     def _local_differences(self, noisy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         convolve, average = {
@@ -110,13 +127,12 @@ class ResidualUNet(nn.Module):
         return differences / divisor + self.level(4 * divisor / (divisor + mean.abs()) - 1), high_pass, scale
 
 
-def _unpack_cells(packed: Tensor, width: int) -> Tensor:
-    """Double each side, taking the new voxels from the channels."""
-    count, _, *sides = packed.shape
+def _unpack_cells(packed: Tensor, sides: Sequence[int], width: int) -> Tensor:
+    """Double the `sides`, taking the new voxels from the channels, which are last."""
     dims = len(sides)
-    cells = packed.movedim(1, dims + 1).reshape(count, *sides, *(2,) * dims, width)
-    order = [0, *(axis + offset for axis in range(1, dims + 1) for offset in (0, dims)), 2 * dims + 1]
-    return cells.permute(order).reshape(count, *(2 * side for side in sides), width).movedim(dims + 1, 1)
+    cells = packed.reshape(-1, *sides, *(2,) * (dims - 1), 2 * width)
+    order = [0, *(axis + offset for axis in range(1, dims + 1) for offset in (0, dims))]
+    return cells.permute(order).reshape(-1, *(2 * side for side in sides), width)
 
 
 class PaperUNet(nn.Module):

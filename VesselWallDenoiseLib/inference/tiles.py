@@ -8,8 +8,8 @@ import numpy as np
 
 MULTIPLE = 16
 """The sides of a slice are padded to a multiple of this, and those of a volume to half of it."""
-_MARGIN = 16
-_MOST_VOXELS = 4_500_000
+_MARGIN = 8
+_MOST_VOXELS = 2_500_000
 _MOST_PIXELS = 300_000
 
 Network = Callable[[np.ndarray, float], np.ndarray]
@@ -23,7 +23,7 @@ def run_on_volume(network: Network, voxels: np.ndarray, most_voxels: int = _MOST
 
 def run_on_slices(network: Network, slices: np.ndarray) -> np.ndarray:
     """A 2D network, on each slice alone."""
-    return _run_on_tiles(network, slices, MULTIPLE, 4 * _MARGIN, 4 * _MOST_PIXELS)
+    return _run_on_tiles(network, slices, MULTIPLE, 8 * _MARGIN, 4 * _MOST_PIXELS)
 
 
 def _run_on_tiles(network: Network, images: np.ndarray, multiple: int, margin: int, most: int) -> np.ndarray:

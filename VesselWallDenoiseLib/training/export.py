@@ -1,5 +1,6 @@
 """Write trained networks as the files of a model folder."""
 
+import copy
 import io
 import logging
 import tempfile
@@ -15,6 +16,7 @@ import torch
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from ..inference.networks import ResidualUNet
 from ..inference.runners import import_onnxruntime
 
 _PROBE_SIDE = 32
@@ -44,6 +46,9 @@ def multiply_adds_per_voxel(name: str, network: nn.Module) -> int:
 
 def graph(name: str, network: nn.Module, calibration: Sequence[np.ndarray]) -> bytes:
     """The ONNX graph, in int8 if there are `calibration` batches to set its ranges from."""
+    if isinstance(network, ResidualUNet):
+        network = copy.deepcopy(network)
+        network.widen_head()
     buffer, probe = io.BytesIO(), _probe(name)
     free = {axis: f"size{axis}" for axis in range(probe.ndim) if axis != 1}
     with warnings.catch_warnings(action="ignore"):  # the newer exporter records the source's paths
@@ -76,7 +81,7 @@ def _in_int8(model: onnx.ModelProto, calibration: Sequence[np.ndarray]) -> bytes
 
     # The layers that see the image itself stay in float32.
     names = [node.name for node in model.graph.node]
-    first = next(index for index, name in enumerate(names) if name.startswith("/encoders"))
+    first = next(index for index, name in enumerate(names) if name.startswith("/encoders")) - 1
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(None):
         path = Path(folder) / "graph.onnx"
         logging.disable(logging.WARNING)  # the quantiser's advice is not for our users

@@ -32,7 +32,7 @@ def check_generator(
     """The best generator leaves a long scan's noise, the contrast as it was, and lesions whole."""
     made = generator(fast).float()
     pool = functional.avg_pool3d if fast.ndim == 5 else functional.avg_pool2d
-    coarse = torch.stack([pool(images, 4).flatten() for images in (fast, made)])
+    coarse = torch.stack([pool(images, 4).flatten() for images in (fast, made)]).cpu().double()
     surviving = generator(fast + lesions).float() - made
     fast_noise, long_noise, made_noise = (_noise(images) + 1e-6 for images in (fast, long, made))
     figures = {

@@ -51,6 +51,7 @@ class Verdict(NamedTuple):
 class Method(LightningModule):
     summary: str
     grid = "acquired"
+    mirrors = False
     needs_fast_scans = False
     decays = True
     """Whether the learning rates warm up and then fall to zero as the budget runs out."""

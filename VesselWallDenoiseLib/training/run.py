@@ -181,7 +181,7 @@ class _ProgressBar(Callback):
         self._bar.start()
 
     def on_train_batch_end(self, trainer: Trainer, learner: Any, *_: Any) -> None:
-        figures = "".join(f", {name} {value:.3g}" for name, value in learner.latest.items())
+        figures = "".join(f", {name} {value:.3g}" for name, value in list(learner.latest.items())[-2:])
         self._bar.update(
             self._task,
             completed=learner.record["progress"],
@@ -221,6 +221,7 @@ def _write_model(learner: Method, plan: dict[str, Any], out: Path) -> ModelCard:
         networks=descriptions,
         grid=learner.grid,
         files={name: checksum(content) for name, content in files.items()},
+        mirrors=learner.mirrors,
         reconstruction=learner.reconstruction,
         settings={"preset": plan["preset"], **settings},
         training={

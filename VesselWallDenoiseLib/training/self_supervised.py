@@ -42,6 +42,7 @@ def calibration_piece(noisy: np.ndarray) -> np.ndarray:
 
 class SelfSupervised(Method):
     summary = "For reading: removes as much noise as it can, and keeps walls and small lesions."
+    mirrors = True
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
