@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from VesselWallDenoiseLib import read_volume
 from VesselWallDenoiseLib.inference import tiles
 from VesselWallDenoiseLib.inference.runners import OnnxRunner
 from VesselWallDenoiseLib.simulate.acquisition import complex_noise, zero_filled_magnitude
@@ -127,3 +128,10 @@ def test_tiles_cover_every_voxel(shape, most):
     voxels = np.random.default_rng(0).random(shape, np.float32)
     assert np.array_equal(tiles.run_on_volume(lambda batch, done: batch, voxels, most), voxels)
     assert np.array_equal(tiles.run_on_slices(lambda batch, done: batch, voxels), voxels)
+
+
+def test_the_mask_of_a_real_zero_filled_scan_stays_exactly(denoised, shared):
+    head = read_volume(shared / "scans" / "stroke_T1.nii.gz").voxels[60:76].astype(np.float32)
+    image = head + 20 * complex_noise(head.shape, np.random.default_rng(0))
+    mask = np.kron(head > 0, np.ones((1, 2, 2), bool))
+    assert not denoised(zero_filled_magnitude(image, mask.shape) * mask)[~mask].any()

@@ -60,5 +60,6 @@ def train(
     if card:
         figures = ", ".join(f"{name} {value:.3g}" for name, value in card.training["validation"].items())
         print(f"Wrote {out}, with the weights of step {card.training['kept_step']}. Validation: {figures}.")
+        print(f"Use it with: --model {out.resolve()}")
         for fault in card.training["faults"]:
             print(f"Do not use this model on patients' scans: {fault}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,8 @@ CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
 DEFAULT_MODEL = "self-supervised"
 SHIPPED = Path(__file__).parent / "models"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,8 @@ def shipped_cards() -> list[ModelCard]:
 def read_card(model: str | Path) -> ModelCard:
     """The card of a shipped model, by name, or of a trained one, by folder."""
     folder = SHIPPED / model if model in shipped_names() else Path(model)
+    if Path(model, CARD_FILE).is_file() and not folder.samefile(model):
+        log.warning("Using the shipped model %s. For the folder of that name here, give ./%s.", model, model)
     if not (folder / CARD_FILE).is_file():
         raise ModelError(
             f"There is no model {model}. Give {', '.join(shipped_names())}, or a folder with a {CARD_FILE}."

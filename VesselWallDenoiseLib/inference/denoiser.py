@@ -120,7 +120,7 @@ def _to_stored_grid(clean: np.ndarray, noisy: np.ndarray, stored: np.ndarray, le
         stored
     )
     outside = total - np.mean(np.square(noisy), dtype=np.float64)
-    kept = np.float32(max(0.0, 1 - 0.25 * removed / outside) if outside > 0 else 0.0)
+    kept = np.float32(max(0.0, 1 - 0.5 * removed / outside) if outside > 0 else 0.0)
     result = resample((clean - kept * noisy) * np.float32(level), stored.shape)
     if kept:
         for result_plane, plane in zip(result, stored, strict=True):

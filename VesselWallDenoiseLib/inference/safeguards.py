@@ -1,12 +1,14 @@
 """Promises that hold whatever a network does."""
 
+import itertools
+
 import numpy as np
 from scipy import ndimage
 
 from ..levels import sparse_view, tissue_level
 
 _MOST_MEAN_SHIFT = 0.006
-_CLIPPED_SHARE = 0.004
+_CLIPPED_SHARE = 0.002
 
 
 def fill_bad_voxels(voxels: np.ndarray) -> np.ndarray:
@@ -39,7 +41,7 @@ def keep_tissue_mean(clean: np.ndarray, noisy: np.ndarray) -> None:
 def restore_special_voxels(result: np.ndarray, original: np.ndarray) -> None:
     """In place: zeros, NaNs and infinities stay, and a magnitude image gets no negative value."""
     magnitude = not any((plane < 0).any() for plane in original)
-    clipped = _zeros_are_noise(sparse_view(original), sparse_view(result))
+    clipped = _zeros_are_noise(original, result)
     for result_plane, plane in zip(result, original, strict=True):
         if magnitude:
             np.maximum(result_plane, 0, out=result_plane)
@@ -50,6 +52,11 @@ def restore_special_voxels(result: np.ndarray, original: np.ndarray) -> None:
 
 
 def _zeros_are_noise(original: np.ndarray, result: np.ndarray) -> bool:
-    """Noise that was clipped at zero leaves zeros in tissue. A mask or empty air leaves next to none."""
-    tissue = result > 0.3 * tissue_level(result)
-    return bool(np.sum(original[tissue] == 0) > _CLIPPED_SHARE * tissue.sum())
+    """Noise that was clipped at zero leaves lone zeros in tissue. A mask or empty air leaves next to none."""
+    planes = slice(None, None, max(1, len(original) // 8))
+    zeros = original[planes] == 0
+    tissue = result[planes] > 0.3 * tissue_level(result)
+    lone = zeros & tissue
+    for axis, step in itertools.product((1, 2), (-1, 1)):
+        lone &= ~np.roll(zeros, step, axis)
+    return bool(lone.sum() > _CLIPPED_SHARE * tissue.sum())

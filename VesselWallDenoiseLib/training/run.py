@@ -23,6 +23,7 @@ from ..inference.cards import (
     checksum,
     graph_file,
     read_card,
+    shipped_names,
 )
 from ..inference.networks import build_networks
 from ..io import check_output, list_cohort, whole_file
@@ -80,9 +81,7 @@ def train(
     workspace = out / _WORKSPACE
     if (out / CARD_FILE).exists():
         raise OutputError(f"{out} already holds a finished model. Choose another folder.")
-    check_output(
-        out, folder=True, overwrite=(workspace / _PLAN_FILE).exists(), inputs=filter(None, (reference, fast))
-    )
+    check_output(out, folder=True, overwrite=workspace.is_dir(), inputs=filter(None, (reference, fast)))
 
     most_bytes = settings.memory_gb * 1e9 / len(folders)
     cohorts = [Cohort.load(paths, split, kind.grid, most_bytes) for paths in folders]
@@ -192,9 +191,11 @@ class _ProgressBar(Callback):
         self._bar.update(self._task, completed=1)
         self._bar.stop()
 
-    def on_exception(self, *_: Any) -> None:
+    def on_exception(self, trainer: Trainer, learner: Any, exception: BaseException) -> None:
         if hasattr(self, "_bar"):
             self._bar.stop()
+        if trainer.is_global_zero and isinstance(exception, KeyboardInterrupt):
+            print("Stopped. The same command goes on from the last checkpoint.")
 
 
 def _write_model(learner: Method, plan: dict[str, Any], out: Path) -> ModelCard:
@@ -215,7 +216,7 @@ def _write_model(learner: Method, plan: dict[str, Any], out: Path) -> ModelCard:
     }
     card = ModelCard(
         folder=out,
-        name=out.resolve().name,
+        name=f"own {name}" if (name := out.resolve().name) in shipped_names() else name,
         method=plan["method"],
         summary=learner.summary,
         networks=descriptions,
