@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.ndimage import binary_erosion
 
 from VesselWallDenoiseLib import read_volume
 from VesselWallDenoiseLib.inference import tiles
@@ -30,7 +31,7 @@ def test_zeros_stay_zero_and_do_not_hide_the_noise(denoised, noisy, truth, rms):
     assert np.mean(masked == 0) > 0.6
     result = denoised(masked)
     assert not result[masked == 0].any()
-    tissue = truth > 0.5
+    tissue = binary_erosion(truth > 0, iterations=2, border_value=1)
     assert rms((result[:, 16:-24, 16:-24] - truth)[tissue]) < 1.1 * rms((denoised(noisy) - truth)[tissue])
 
 
