@@ -5,7 +5,6 @@ import logging
 import os
 import sys
 import threading
-import time
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
@@ -20,17 +19,17 @@ def _say(line: str) -> None:
     os.write(sys.stdout.fileno(), f"\n{line}\n".encode())
 
 
-def _stop_when_unwanted(job: Job, request: Request) -> None:
+def _stop_when_unwanted(job: Job, request: Request, is_over: threading.Event) -> None:
     """Watch from inside: PythonSlicer is a launcher, and killing it would leave this process running."""
     try:
         while job.is_wanted:
             _say("")  # fails once the application is gone
-            time.sleep(_WATCH_SECONDS)
+            if is_over.wait(_WATCH_SECONDS):
+                return
     except OSError:
         job.discard()
     _thread.interrupt_main()
-    if not request.must_unwind:
-        time.sleep(_GRACE_SECONDS)  # a long call into C sees no interrupt
+    if not (request.must_unwind or is_over.wait(_GRACE_SECONDS)):  # a long call into C sees no interrupt
         job.discard()
         os._exit(1)
 
@@ -52,8 +51,14 @@ def main(folder: str) -> None:
     job = Job(Path(folder))
     try:
         request = job.take_request()
-        threading.Thread(target=_stop_when_unwanted, args=(job, request), daemon=True).start()
-        job.put_outcome(_carry_out(request))
+        is_over = threading.Event()
+        watcher = threading.Thread(target=_stop_when_unwanted, args=(job, request, is_over), daemon=True)
+        watcher.start()
+        try:
+            job.put_outcome(_carry_out(request))
+        finally:  # else it would take the clean-up after a crash for Cancel, and hide the cause
+            is_over.set()
+            watcher.join()
     except BaseException:
         job.discard()
         raise
