@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import threading
+import warnings
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
@@ -48,6 +49,7 @@ def _carry_out(request: Request) -> Outcome:
 
 
 def main(folder: str) -> None:
+    warnings.filterwarnings("ignore", module="pydicom")  # they quote headers, and so patient data
     job = Job(Path(folder))
     try:
         request = job.take_request()
