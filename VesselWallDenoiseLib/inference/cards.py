@@ -17,6 +17,7 @@ CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
 DEFAULT_MODEL = "self-supervised"
 SHIPPED = Path(__file__).parent / "models"
+_SCRAMBLER = 0x9E3779B97F4A7C15
 
 log = logging.getLogger(__name__)
 
@@ -71,11 +72,16 @@ def checksum(content: bytes) -> str:
 
 
 def fingerprint(volume: "Volume") -> str:
-    """Tells whether a model has seen a scan, without naming the person."""
-    digest = hashlib.sha256()
+    """Tells whether a model has seen a scan, without naming the person.
+
+    It is a sum of scrambled values, so the flips and axis orders of other file formats do not change it.
+    """
+    total = 0
     for plane in volume.voxels:
-        digest.update(plane.astype("<f4").tobytes())
-    return digest.hexdigest()[:16]
+        bits = (plane.astype("<f4") + 0).view("<u4").astype("<u8") * _SCRAMBLER  # + 0 makes -0 into 0
+        bits ^= bits >> 32
+        total += int((bits * bits).sum())
+    return checksum(f"{sorted(volume.voxels.shape)} {total % 2**64}".encode())[:16]
 
 
 def graph_file(network: str) -> str:
