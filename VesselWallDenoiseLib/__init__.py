@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .io import write_volume as write_volume
     from .measure import measure_rois as measure_rois
     from .measure import radiomics_concordance as radiomics_concordance
+    from .study.run import run_study as run_study
     from .volume import Volume as Volume
 
 # Loaded on first use, so that neither Slicer's start nor `vwdenoise --help` waits for them.
@@ -26,6 +27,7 @@ _HOMES = {
     "radiomics_concordance": ".measure",
     "read_rois": ".io",
     "read_volume": ".io",
+    "run_study": ".study.run",
     "write_volume": ".io",
 }
 __all__ = list(_HOMES)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import OutputError
 from ..inference.strength import removed_noise
-from ..io import check_scan_output, write_volume
+from ..io import check_scan_output, overlap, write_volume
 from ..io.formats import image_extension
 from ..volume import Volume
 
@@ -61,9 +61,3 @@ def denoise_scan(
     if warning := scan.provenance.earlier_denoising:
         logger.warning("%s: %s", name, warning)
     return denoiser(scan, strength=strength, match=match, progress=progress)
-
-
-def overlap(first: Path, second: Path) -> bool:
-    """Whether the two are one place, or one holds the other. Some disks ignore letter case."""
-    first, second = (Path(str(path.resolve()).casefold()) for path in (first, second))
-    return first.is_relative_to(second) or second.is_relative_to(first)

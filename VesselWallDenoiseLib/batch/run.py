@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 from ..errors import Cancelled, InputError, OutputError, VesselWallDenoiseError
 from ..inference.strength import check_strength
-from ..io import list_cohort, read_provenance, read_volume, scan_name
+from ..io import list_cohort, overlap, read_provenance, read_volume, scan_name
 from ..io.note import note_of
 from ..io.outputs import folder_entries
 from ..volume import Volume
 from .find import Scan, find_scans
-from .results import Outputs, denoise_scan, overlap
+from .results import Outputs, denoise_scan
 
 if TYPE_CHECKING:
     from ..inference.denoiser import Denoiser

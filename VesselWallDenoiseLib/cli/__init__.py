@@ -13,6 +13,7 @@ from .measure import measure
 from .models import models
 from .radiomics import radiomics
 from .simulate import simulate
+from .study import study
 from .train import train
 
 # Tracebacks with local variables could print patient data.
@@ -29,6 +30,7 @@ app.command()(measure)
 app.command()(radiomics)
 app.command()(simulate)
 app.command()(train)
+app.command()(study)
 app.command()(models)
 
 

@@ -57,7 +57,6 @@ class Denoiser:
             clean = volume.with_voxels(self._denoise(volume, lambda done: report(done / 2)))
             clean_match = match.with_voxels(self._denoise(match, lambda done: report(0.5 + done / 2)))
             voxels = matched_noise(volume, clean, match, clean_match)
-            restore_special_voxels(voxels, volume.voxels)
         if strength != 1:
             voxels = blend(volume.voxels, voxels, strength)
         report(1.0)

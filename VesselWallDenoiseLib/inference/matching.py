@@ -11,6 +11,7 @@ from scipy import fft, ndimage, optimize
 from ..errors import InputError
 from ..levels import tissue_level
 from ..volume import Volume
+from .safeguards import restore_special_voxels
 
 _SIDE = 32
 _PATCHES = 160
@@ -39,6 +40,7 @@ def matched_noise(scan: Volume, clean: Volume, reference: Volume, clean_referenc
     share = min(_robust_sd(wanted), _robust_sd(present)) / _robust_sd(patches)
     noise *= np.float32(share)
     noise += clean.voxels
+    restore_special_voxels(noise, scan.voxels)
     return noise
 
 
@@ -53,9 +55,11 @@ def _noise_patches(scan: Volume, clean: Volume) -> np.ndarray | None:
     filled = np.mean(coarse > 0.5 * level, axis=(1, 2, 3))
     if not filled.any():
         return None
-    best = np.argsort(-filled, kind="stable")[:_PATCHES]
+    count = min(_PATCHES, 2 * scan.voxels.size // np.prod(sides))  # more would only repeat voxels
+    best = np.argsort(-filled, kind="stable")[:count]
     chosen = tuple(corners[:, best[filled[best] > 0.8 * filled.max()]])
-    return np.nan_to_num((noisy[chosen] - kept[chosen]) / level, posinf=0, neginf=0)
+    noise = np.subtract(noisy[chosen], kept[chosen], dtype=np.float32) / level
+    return np.nan_to_num(noise, posinf=0, neginf=0)
 
 
 def _robust_sd(patches: np.ndarray) -> float:
@@ -70,8 +74,8 @@ def _nearest_axes(scan: Volume, reference: Volume) -> np.ndarray:
 
 def _spectrum(patches: np.ndarray, axis: int) -> np.ndarray:
     lines = np.moveaxis(patches, axis + 1, -1)
-    power = np.abs(fft.rfft(lines * np.hanning(lines.shape[-1]), _SIDE)) ** 2
-    return power.mean(axis=(0, 1, 2))
+    power = np.abs(fft.rfft(lines * np.hanning(lines.shape[-1]).astype(np.float32), _SIDE)) ** 2
+    return power.mean(axis=(0, 1, 2), dtype=np.float64)
 
 
 def _reshaping_kernel(present: np.ndarray, wanted: np.ndarray, stretch: float) -> np.ndarray:

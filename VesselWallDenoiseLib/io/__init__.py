@@ -2,7 +2,7 @@
 
 from .cohort import list_cohort
 from .formats import scan_name
-from .outputs import check_output, whole_file, whole_folder
+from .outputs import check_output, overlap, whole_file, whole_folder
 from .rois import read_rois
 from .scans import check_scan_output, read_provenance, read_volume, write_volume
 
@@ -10,6 +10,7 @@ __all__ = [
     "check_output",
     "check_scan_output",
     "list_cohort",
+    "overlap",
     "read_provenance",
     "read_rois",
     "read_volume",

@@ -92,6 +92,12 @@ def check_replaceable(folder: Path, is_earlier_output: Callable[[Path], bool]) -
             raise OutputError(f"{folder} holds files that are not an earlier result. Choose another folder.")
 
 
+def overlap(first: Path, second: Path) -> bool:
+    """Whether the two are one place, or one holds the other. Some disks ignore letter case."""
+    first, second = (Path(str(path.resolve()).casefold()) for path in (first, second))
+    return first.is_relative_to(second) or second.is_relative_to(first)
+
+
 def _check_apart(existing: Path, inputs: Iterable[str | Path]) -> None:
     """Files are compared by identity, so links and another letter case do not hide an input."""
     given = [Path(each).resolve() for each in inputs]

@@ -21,6 +21,7 @@ from .squares import USUAL_COUNT, propose_squares, rectangle_of, tile_region
 
 FEWEST_SQUARES = 6
 ADVISED_SQUARES = 30
+PROPOSED_NOTE = "The squares were proposed from brightness and uniformity alone."
 
 _MOST_TILT_DEGREES = 10
 
@@ -77,7 +78,7 @@ def radiomics_concordance(
         alike = np.allclose(turned_like(partner, first).steps, first.steps, rtol=0.01)
         alike &= partner.slice_axis == partner.axis_facing(directions_of(first)[first.slice_axis])
         squares = propose_squares(partner if alike else first, count, within=[*scans.values(), partner])
-        notes.append("The squares were proposed from brightness and uniformity alone.")
+        notes.append(PROPOSED_NOTE)
 
     cuts: dict[SquareRoi, list[np.ndarray]] = {}
     places = set()

@@ -162,10 +162,12 @@ def _cnr(profile: WallProfile, other: Measurement) -> float | None:
 
 
 def _by_distance(rois: list[Roi], to: Roi) -> list[Roi]:
-    return sorted(rois, key=lambda roi: np.nan_to_num(np.linalg.norm(_middle(roi) - _middle(to)), nan=np.inf))
+    return sorted(
+        rois, key=lambda roi: np.nan_to_num(np.linalg.norm(middle_of(roi) - middle_of(to)), nan=np.inf)
+    )
 
 
-def _middle(roi: Roi) -> np.ndarray:
+def middle_of(roi: Roi) -> np.ndarray:
     if isinstance(roi, CurveRoi) and len(roi.points):
         return roi.points.mean(axis=0)
     if isinstance(roi, MaskRoi):

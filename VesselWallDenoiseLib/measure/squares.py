@@ -36,7 +36,7 @@ def tile_region(image: Image, region: Roi) -> list[SquareRoi]:
     """Squares wholly inside a curve or a mask, none overlapping. Raises InputError if none fits."""
     scan = as_scan(image)
     select(region, scan)
-    view = upright(scan, _flat_normal(region))
+    view = upright(scan, flat_normal(region))
     selection = select(region, view)
     starts = [(k, *start) for k, layer in enumerate(selection.inside) for start in _tile(layer)]
     if not starts:
@@ -128,7 +128,7 @@ def _near_air(scan: Scan, points: np.ndarray) -> np.ndarray:
     )
 
 
-def _flat_normal(region: Roi) -> np.ndarray | None:
+def flat_normal(region: Roi) -> np.ndarray | None:
     if isinstance(region, CurveRoi):
         return Plane.fitted_to(region.outline).normal
     if isinstance(region, MaskRoi):

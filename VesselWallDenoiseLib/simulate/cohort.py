@@ -1,6 +1,7 @@
 """A practice cohort: for each person a fast scan, a long scan after slight motion, and ROIs."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
@@ -17,6 +18,7 @@ SHAPE = (32, 128, 128)
 """The acquired matrix. The scans are zero-filled to twice that in plane."""
 FAST_NOISE = 0.15
 LONG_NOISE = FAST_NOISE / 3
+MARK_FILE = "simulated.txt"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Person:
     reference: Volume
     labels: Volume
     """On the fast scan: 1 wall, 2 lumen, 3 CSF, 4 parenchyma."""
+
+
+def is_simulated(fast_folder: Path) -> bool:
+    """Whether `vwdenoise simulate` wrote it, so that a report can say so."""
+    folder = fast_folder.resolve()
+    return folder.name == "fast" and folder.with_name(MARK_FILE).is_file()
 
 
 def simulate_person(

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from VesselWallDenoiseLib.study import outcomes
+from VesselWallDenoiseLib.study.person import Findings
+from VesselWallDenoiseLib.study.results import Results
+from VesselWallDenoiseLib.study.statistics import agreement, holm, paired_test, summarise
+
+# Student 1908, as R's `sleep`.
+DRUG_1 = np.array([0.7, -1.6, -0.2, -1.2, -0.1, 3.4, 3.7, 0.8, 0.0, 2.0])
+DRUG_2 = np.array([1.9, 0.8, 1.1, 0.1, -0.1, 4.4, 5.5, 1.6, 4.6, 3.4])
+# Bland and Altman 1986, Table 1.
+WRIGHT = np.array([494, 395, 516, 434, 476, 557, 413, 442, 650, 433, 417, 656, 267, 478, 178, 423, 427])
+MINI = np.array([512, 430, 520, 428, 500, 600, 364, 380, 658, 445, 432, 626, 260, 477, 259, 350, 451])
+
+
+def test_the_paired_t_test_gives_rs_values_for_students_data():
+    test = paired_test(DRUG_1, DRUG_2)
+    assert (test.n, test.difference) == (10, pytest.approx(-1.58))
+    assert (test.t, test.p) == (pytest.approx(-4.0621, abs=1e-4), pytest.approx(0.002833, abs=1e-6))
+    assert (test.low, test.high) == pytest.approx((-2.4598858, -0.7001142))
+
+
+def test_a_summary_gives_rs_interval_and_the_normality_tests_of_statsmodels():
+    summary = summarise(DRUG_1 - DRUG_2)
+    assert (summary.low, summary.high) == pytest.approx((-2.4598858, -0.7001142))
+    assert summary.lilliefors_p == pytest.approx(0.058, abs=0.01)
+    assert summary.ks_p == pytest.approx(0.443, abs=0.005)  # by simulation, for its distance of 0.258
+
+
+def test_limits_of_agreement_match_bland_and_altmans_example():
+    found = agreement(WRIGHT, MINI)
+    assert found.bias == pytest.approx(-2.1, abs=0.05)
+    assert (found.low, found.high) == pytest.approx((-22.0, 17.8), abs=0.1)
+    assert (found.upper_limit - found.lower_limit) / (2 * 1.96) == pytest.approx(38.8, abs=0.05)
+
+
+def test_holm_steps_down_and_passes_over_tests_that_were_not_made():
+    assert holm([0.01, None, 0.04, 0.03, 0.005]) == pytest.approx([0.03, None, 0.06, 0.06, 0.02])
+
+
+def test_too_few_people_or_no_variation_give_a_reason_and_no_p_value():
+    assert "too few" in paired_test(DRUG_1[:2], DRUG_2[:2]).note
+    assert paired_test(DRUG_1[:2], DRUG_2[:2]).p is None
+    assert paired_test(DRUG_1 + 1, DRUG_1).p is None
+    four = summarise(DRUG_1[:4])
+    assert four.low < four.mean and four.ks_p is None and "too few" in four.note
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.integers(0, 10**6), st.integers(3, 8), st.sampled_from([1e-6, 1, 37_000]))
+def test_a_p_value_agrees_with_its_interval_in_any_units(seed, count, scale):
+    values, others = np.random.default_rng(seed).normal([[1], [0]], 1, (2, count))
+    test = paired_test(scale * values, scale * others)
+    assert (test.p < 0.05) == (test.low > 0 or test.high < 0)
+    assert test.p == pytest.approx(paired_test(others, values).p)
+
+
+def test_the_person_is_the_unit_and_a_pair_uses_only_walls_that_both_could_measure():
+    many, one = Findings("many walls"), Findings("one wall")
+    for part, (ours, theirs) in enumerate([(1, 1), (3, 2), (8, None)]):
+        many.add(outcomes.THICKNESS, "ours", ours, str(part))
+        many.add(outcomes.THICKNESS, "theirs", theirs, str(part))
+    one.add(outcomes.THICKNESS, "ours", 10, "0")
+    results = Results(["ours", "theirs"], [many, one])
+    assert results.values(outcomes.THICKNESS, "ours") == {"many walls": 4, "one wall": 10}
+    assert results.pairs(outcomes.THICKNESS, "ours", "theirs").tolist() == [[2], [1.5]]

@@ -1,0 +1,222 @@
+"""The study, on small simulated people. The scores here are a test's, and nobody's opinion."""
+
+import csv
+import os
+import shutil
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pydicom
+import pytest
+from scipy import stats
+
+from VesselWallDenoiseLib import (
+    VesselWallDenoiseError,
+    denoise,
+    measure_rois,
+    read_rois,
+    read_volume,
+    run_study,
+    write_volume,
+)
+from VesselWallDenoiseLib.errors import Cancelled
+from VesselWallDenoiseLib.inference.cards import CARD_FILE, fingerprint, read_card
+from VesselWallDenoiseLib.simulate.sample import sample_scan
+from VesselWallDenoiseLib.study.reading import Reading
+
+pytest.importorskip("radiomics")
+
+ODD_NAME = "=<img src=x onerror=f()> $a$ 山田"
+PEOPLE = [ODD_NAME, "p2", "p3"]
+OWN = "<b>$own^$"
+METHODS = ["input", "reference", "self-supervised", "unsupervised", OWN, "matched", "Gaussian blur"]
+
+
+class Page(HTMLParser):
+    def __init__(self, out):
+        super().__init__()
+        self.text, self.links = "", []
+        self.feed((out / "report.html").read_text("utf-8"))
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attributes):
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+        self.text += " "
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def rows(out, name, **wanted):
+    with (out / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
+        return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
+
+
+def values(out, outcome, method):
+    return np.array([float(row["value"]) for row in rows(out, "values", outcome=outcome, method=method)])
+
+
+def write_person(folder, name, seed):
+    sample = sample_scan(seed, (12, 64, 64))
+    long = replace(sample.reference, voxels=3 * sample.reference.voxels, origin=(1.0, -0.6, 0.0))
+    for kind, volume in (("fast", sample.fast), ("long", long), ("rois", sample.labels)):
+        write_volume(volume, folder / kind / f"{name}.nrrd")
+    return sample
+
+
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    """The own model's card says that it saw p3, stored with other axes."""
+    folder = tmp_path_factory.mktemp("cohort")
+    for seed, name in enumerate(PEOPLE):
+        last = write_person(folder, name, seed)
+    write_volume(last.fast, folder / "fast" / "alone.nrrd")
+    card = read_card("unsupervised")
+    shutil.copytree(card.folder, folder / "model")
+    seen = fingerprint(last.fast.with_voxels(last.fast.voxels[::-1].transpose(2, 0, 1)))
+    (folder / "model" / CARD_FILE).write_text(
+        replace(card, name=OWN, training={"scan_fingerprints": [seen]}).to_json()
+    )
+    return folder
+
+
+def command(cohort, out):
+    folders = ("--fast", cohort / "fast", "--reference", cohort / "long", "--rois", cohort / "rois")
+    return ("study", *folders, "--model", cohort / "model", "--squares", 6, "--out", out)
+
+
+@pytest.fixture(scope="module")
+def out(cohort, vwdenoise):
+    result = vwdenoise(*command(cohort, cohort / "out"))
+    assert (result.returncode, result.stderr) == (0, "")
+    return cohort / "out"
+
+
+def test_the_report_is_self_contained_and_has_every_figure_beside_it(out):
+    page, figures = Page(out), list((out / "figures").glob("*.png"))
+    assert len(page.links) == len(figures) == 11
+    assert all(link.startswith("data:image/png;base64,") for link in page.links)
+    assert all(figure.with_suffix(".pdf").is_file() for figure in figures)
+    for expected in (
+        "0.71 ± 0.20",
+        read_card("unsupervised").checksum,
+        "Nobody has scored",
+        "too few people",
+    ):
+        assert expected in page.text
+    assert "alone: the fast scan has no reference scan" in page.text
+    assert not (out / "scores.csv").exists()
+
+
+def test_the_numbers_are_those_of_the_functions_that_the_panel_uses(cohort, out):
+    fast, long = (read_volume(cohort / kind / "p2.nrrd") for kind in ("fast", "long"))
+    images = {"input": fast, "self-supervised": denoise(fast), "matched": denoise(fast, match=long)}
+    for row in measure_rois(images, read_rois(cohort / "rois" / "p2.nrrd"), reference=long):
+        (found,) = rows(out, "rois", person="p2", method=row.volume, roi=row.roi)
+        assert float(found["snr"]) == pytest.approx(row.snr, rel=1e-4)
+
+
+def test_a_paired_test_has_one_value_a_person(out):
+    (row,) = rows(out, "tests", outcome="wall_snr", method="self-supervised", against="input")
+    gains = values(out, "wall_snr", "self-supervised") - values(out, "wall_snr", "input")
+    t = gains.mean() / (gains.std(ddof=1) / np.sqrt(3))
+    assert (row["n"], float(row["p"])) == ("3", pytest.approx(2 * stats.t.sf(abs(t), 2)))
+
+
+def test_blur_is_exposed_by_its_lesions_its_walls_and_the_anatomy_that_it_removes(out):
+    def both(outcome):
+        return [values(out, outcome, method).mean() for method in ("self-supervised", "Gaussian blur")]
+
+    ours, blur = both("lesion_retention")
+    assert 40 < blur < 70 < 80 < ours < 105
+    ours, blur = both("removed_anatomy")
+    assert abs(ours) < 0.12 < 0.2 < blur
+    ours, blur = both("wall_thickness_mm")
+    assert blur > ours + 0.1
+
+
+def test_a_model_has_no_result_for_a_person_that_it_was_trained_on(out):
+    assert {row["method"] for row in rows(out, "values", person="p2")} == set(METHODS)
+    assert {row["method"] for row in rows(out, "values", person="p3")} == set(METHODS) - {OWN}
+    assert f"p3 is excluded from the results of {OWN}" in Page(out).text
+    (row,) = rows(out, "tests", outcome="wall_snr", method=OWN, against="input")
+    assert (row["n"], row["p"]) == ("2", "")
+
+
+def test_a_name_stays_text_in_the_tables(out):
+    assert rows(out, "people")[0]["person"] == f"'{ODD_NAME}"
+
+
+def test_the_volumes_for_reading_tell_neither_method_nor_person(out):
+    files = list((out / "reading").glob("*.nrrd"))
+    assert len(files) == 3 * len(METHODS) - 1
+    assert len({len(file.read_bytes().partition(b"\n\n")[0].splitlines()) for file in files}) == 1
+    for file in (out / "reading").iterdir():
+        text = file.name + file.read_bytes().partition(b"\n\n")[0].decode()
+        assert not any(word in text for word in (*METHODS, *PEOPLE, "Denoise"))
+
+
+def test_a_second_run_redoes_only_who_changed_and_picks_up_the_scores(cohort, out, vwdenoise, tmp_path):
+    again = shutil.copytree(out, tmp_path / "again")
+    reading = Reading(again, "<i>AB")
+    truth = read_volume(cohort / "fast" / "p2.nrrd").voxels
+    while not reading.is_finished:
+        is_that_input = np.corrcoef(reading.volume().voxels.ravel(), truth.ravel())[0, 1] > 0.9999
+        reading.score(0 if is_that_input else 2)
+    os.utime(cohort / "fast" / "p2.nrrd")
+    result = vwdenoise(*command(cohort, again))
+    assert "p2: done" in result.stdout
+    assert result.stdout.count("already done") == 2
+    assert values(again, "score_image_quality", "input").tolist() == [2, 0, 2]
+    assert len(rows(again, "scores")) == 2 * len(reading.codes)
+    assert "<i>AB, 40" in Page(again).text
+    np.testing.assert_array_equal(values(again, "wall_snr", "matched"), values(out, "wall_snr", "matched"))
+
+
+def test_a_dicom_cohort_without_rois_is_resumed_names_its_bad_scan_and_shows_no_identity(tmp_path):
+    sample = write_person(tmp_path / "files", "a", 0)
+    for kind, volume in (("fast", sample.fast), ("long", sample.reference)):
+        write_volume(volume, tmp_path / kind / "a")
+        for file in (tmp_path / kind / "a").iterdir():
+            header = pydicom.dcmread(file)
+            header.PatientName, header.PatientID = "Secretname^Jo", "Secretid"
+            header.save_as(file)
+        (tmp_path / kind / f"{ODD_NAME}.nrrd").write_text("NRRD0004")
+    folders = {"fast": tmp_path / "fast", "reference": tmp_path / "long", "out": tmp_path / "out"}
+
+    def stop_at_the_end(done):
+        if done == 1:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        run_study(**folders, squares=6, progress=stop_at_the_end)
+    lines = []
+    results = run_study(**folders, squares=6, say=lines.append)
+    assert lines[-1].endswith("a: already done")
+    assert list(results.failed) == [ODD_NAME]
+    page = Page(tmp_path / "out")
+    for expected in (f"{ODD_NAME} could not be studied", "need drawn ROIs", "no parenchyma ROI was drawn"):
+        assert expected in page.text
+    assert all(link.startswith("data:") for link in page.links)
+    before, after = (values(tmp_path / "out", "parenchyma_snr", each) for each in METHODS[0:3:2])
+    assert after > 2 * before
+    assert not any(b"Secret" in file.read_bytes() for file in (tmp_path / "out").rglob("*.*"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"out": "fast/study"}, "holds the input"),
+        ({"out": "model"}, "not a study"),
+        ({"reference": "fast"}, "same folder"),
+        ({"rois": "model"}, "no ROIs with a person's name"),
+        ({"example": "nobody"}, "no person"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_written(cohort, change, message, monkeypatch):
+    monkeypatch.chdir(cohort)
+    before = set(cohort.rglob("*"))
+    with pytest.raises(VesselWallDenoiseError, match=message):
+        run_study(**{"fast": "fast", "reference": "long", "out": "new"} | change)
+    assert set(cohort.rglob("*")) == before

@@ -1,0 +1,69 @@
+"""The methods that a study compares, and how each is applied to a person's scan."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from ..inference.band import acquired_shape
+from ..inference.cards import DEFAULT_MODEL, read_card
+from ..inference.denoiser import Denoiser
+from ..inference.matching import matched_noise
+from ..inference.safeguards import fill_bad_voxels, restore_special_voxels
+from ..levels import tissue_level
+from ..measure.scans import REFERENCE
+from ..volume import Volume
+
+INPUT, MATCHED, BLUR = "input", "matched", "Gaussian blur"
+SELF_SUPERVISED, UNSUPERVISED = DEFAULT_MODEL, "unsupervised"
+BLUR_VOXELS = 0.75
+"""The blur's sigma, in the finest acquired voxels: 0.3 mm for the paper's scans."""
+
+
+def load_models(own: Iterable[str | Path], device: str) -> dict[str, Denoiser]:
+    """The shipped models and then the user's, each once, under names that no other method has."""
+    folders = {read_card(model).folder.resolve(): None for model in (SELF_SUPERVISED, UNSUPERVISED, *own)}
+    models: dict[str, Denoiser] = {}
+    for folder in folders:
+        denoiser = Denoiser(folder, device)
+        name = denoiser.card.name
+        names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
+        taken = {*models, INPUT, REFERENCE, MATCHED, BLUR}
+        models[next(free for free in names if free not in taken)] = denoiser
+    return models
+
+
+def method_names(models: Iterable[str]) -> list[str]:
+    """In the order of the report."""
+    return [INPUT, REFERENCE, *models, MATCHED, BLUR]
+
+
+def acquired_steps(scan: Volume) -> np.ndarray:
+    """The size in mm, along (k, j, i), of the voxels that the scanner acquired."""
+    voxels = fill_bad_voxels(scan.voxels)
+    return np.multiply(scan.spacing[::-1], voxels.shape) / acquired_shape(voxels, tissue_level(voxels))
+
+
+@dataclass(frozen=True)
+class Methods:
+    """Everything that is applied to one person's fast scan, or to a piece of it."""
+
+    models: dict[str, Denoiser]
+    """Those that were not trained on this person."""
+    reference: Volume
+    clean_reference: Volume
+    blur_mm: float
+
+    def apply(self, scan: Volume) -> dict[str, Volume]:
+        results = {name: denoiser(scan) for name, denoiser in self.models.items()}
+        if clean := results.get(SELF_SUPERVISED):
+            results[MATCHED] = scan.with_voxels(
+                matched_noise(scan, clean, self.reference, self.clean_reference)
+            )
+        sigmas = self.blur_mm / np.array(scan.spacing[::-1])
+        blurred = ndimage.gaussian_filter(fill_bad_voxels(scan.voxels), sigmas, output=np.float32, truncate=3)
+        restore_special_voxels(blurred, scan.voxels)
+        return results | {BLUR: scan.with_voxels(blurred)}

@@ -1,0 +1,172 @@
+"""Run every method on one person, and measure the results with the functions that the panel uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from .. import measure
+from ..errors import InputError
+from ..inference.cards import checksum, fingerprint
+from ..inference.denoiser import Denoiser
+from ..io import read_rois, read_volume
+from ..levels import tissue_level
+from ..measure.reproducibility import PROPOSED_NOTE
+from ..measure.scans import REFERENCE, Scan
+from ..measure.tables import ALL_FEATURES, Record
+from ..rois import Roi, SquareRoi, Tissue
+from . import outcomes, reading
+from .cohort import Person
+from .examples import Examples, cut_examples
+from .lesions import lesion_retention
+from .methods import BLUR_VOXELS, INPUT, MATCHED, SELF_SUPERVISED, Methods, acquired_steps
+from .parenchyma import propose_parenchyma
+from .removed_noise import removed_noise_of
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is done to every person."""
+
+    models: dict[str, Denoiser]
+    squares: int
+    seed: int
+    reading_folder: Path | None
+
+
+@dataclass
+class Findings:
+    """One person's results, as plain data."""
+
+    person: str
+    codes: dict[str, str] = field(default_factory=dict)
+    """By method, the name of its volume in the blinded reading. The order is that of the examples."""
+    trained_on: list[str] = field(default_factory=list)
+    """The methods that were left out, because their model had seen this person."""
+    values: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    """By outcome, by method, and by part: an ROI or a reader."""
+    rois: list[Record] = field(default_factory=list)
+    features: list[Record] = field(default_factory=list)
+    facts: Record = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, outcome: outcomes.Outcome, method: str, value: float | None, part: str = "") -> None:
+        if value is not None and np.isfinite(value):
+            self.values.setdefault(outcome.key, {}).setdefault(method, {})[part] = float(value)
+
+    @contextmanager
+    def trying(self, what: str) -> Iterator[None]:
+        """A measure that fails does not cost the person the others."""
+        try:
+            yield
+        except InputError as reason:
+            self.notes.append(f"No {what}. {reason}")
+
+
+def study_person(person: Person, plan: Plan, progress: Callable[[float], None]) -> tuple[Findings, Examples]:
+    findings = Findings(person.name)
+    drawn = [roi for path in person.rois for roi in read_rois(path)]
+    fast, long = read_volume(person.fast), read_volume(person.reference)
+    fingerprints = [fingerprint(fast), fingerprint(long)]
+    if len(set(fingerprints)) == 1:
+        raise InputError("The fast scan and the reference hold the same voxels. Give two separate scans.")
+    alignment = measure.align(fast, long)
+    for name, volume in ((INPUT, fast), (REFERENCE, long)):
+        if warning := volume.provenance.earlier_denoising:
+            findings.notes.append(f"The {name}: {warning}")
+    unseen = {
+        name: model
+        for name, model in plan.models.items()
+        if set(fingerprints).isdisjoint(model.card.training.get("scan_fingerprints", ()))
+    }
+    findings.trained_on = [name for name in plan.models if name not in unseen]
+    findings.trained_on += [MATCHED] * (SELF_SUPERVISED not in unseen)
+    level, steps = tissue_level(fast.voxels), acquired_steps(fast)
+    methods = Methods(unseen, long, plan.models[SELF_SUPERVISED](long), BLUR_VOXELS * float(steps.min()))
+    findings.facts = {
+        "shift_mm": alignment.shift_mm,
+        "rotation_degrees": alignment.rotation_degrees,
+        "gain": alignment.gain,
+        "tissue_level": level,
+        "blur_mm": methods.blur_mm,
+    }
+    progress(0.2)
+    results = {name: Scan(volume) for name, volume in methods.apply(fast).items()}
+    scans = {INPUT: Scan(fast), REFERENCE: Scan(long, alignment), **results}
+    progress(0.6)
+
+    regions: list[Roi] = [roi for roi in drawn if not isinstance(roi, SquareRoi)]
+    findings.facts["parenchyma"] = "drawn"
+    if not any(roi.tissue == Tissue.PARENCHYMA for roi in regions):
+        findings.facts["parenchyma"] = "proposed"
+        with findings.trying("parenchyma ROIs"):
+            regions += propose_parenchyma(scans[INPUT], Scan(methods.clean_reference, alignment))
+    _measure_rois(findings, scans, regions, level)
+    with findings.trying("BRISQUE"):
+        for name, score in measure.brisque(scans).scores.items():
+            findings.add(outcomes.BRISQUE, name, score)
+    with findings.trying("lesion test"):
+        kept = lesion_retention(fast, steps, level, methods, plan.seed)
+        findings.facts |= {"lesions": kept.spots, "lesion_mm": kept.diameter_mm}
+        for name, share in kept.shares.items():
+            findings.add(outcomes.LESIONS, name, 100 * share)
+    with findings.trying("measure of the removed noise"):
+        removed = removed_noise_of(scans[INPUT], scans[REFERENCE], results, level, float(np.median(steps)))
+        for name, noise in removed.items():
+            findings.add(outcomes.REMOVED_SD, name, 100 * noise.sd / level)
+            findings.add(outcomes.REMOVED_MEAN, name, 100 * noise.mean / level)
+            findings.add(outcomes.REMOVED_ANATOMY, name, noise.anatomy)
+    with findings.trying("radiomics"):
+        _measure_radiomics(findings, scans, drawn, plan.squares, lambda done: progress(0.7 + 0.2 * done))
+
+    for name, scan in scans.items():
+        # Scores outlive a second run, but not a change of the scans or of the model.
+        model = plan.models.get(SELF_SUPERVISED if name == MATCHED else name)
+        recipe = [*fingerprints, name, model.card.checksum if model else ""]
+        findings.codes[name] = code = checksum(ascii(recipe).encode())[:16]
+        if plan.reading_folder:
+            reading.write_blinded(scan, level, reading.volume_file(plan.reading_folder, code))
+    return findings, cut_examples(list(scans.values()), regions, level)
+
+
+def _measure_rois(findings: Findings, scans: dict[str, Scan], regions: list[Roi], level: float) -> None:
+    rows = measure.measure_rois(scans, regions)
+    findings.rois = measure.measurement_table(rows).records
+    for index, row in enumerate(rows):
+        for outcome in outcomes.OF_ROIS:
+            if outcome.tissue == row.tissue and (value := getattr(row, outcome.column)) is not None:
+                # Scanners give each person other units, which a mean over people must not mix.
+                scale = 100 / level if outcome in outcomes.NOISES else 1
+                findings.add(outcome, row.volume, scale * value, part=str(index // len(scans)))
+
+
+def _measure_radiomics(
+    findings: Findings,
+    scans: dict[str, Scan],
+    drawn: list[Roi],
+    count: int,
+    progress: Callable[[float], None],
+) -> None:
+    images = {name: scan for name, scan in scans.items() if name != REFERENCE}
+
+    def on(rois: list[Roi] | None) -> measure.RadiomicsResult:
+        return measure.radiomics_concordance(images, scans[REFERENCE], rois, count=count, progress=progress)
+
+    try:
+        result, source = on(drawn), "drawn"
+    except InputError:  # ROIs for SNR are seldom large enough for six squares
+        if any(isinstance(roi, SquareRoi) for roi in drawn):
+            raise
+        result, source = on(None), "proposed"
+    findings.facts |= {"squares": len(result.squares), "squares_from": source}
+    findings.notes += [note for note in result.notes if note != PROPOSED_NOTE]
+    findings.features = measure.feature_table(result).records
+    for record in measure.group_table(result).records:
+        if record["group"] == ALL_FEATURES:
+            findings.add(outcomes.REPRODUCIBLE, record["volume"], record["reproducible"])
+        else:
+            findings.add(outcomes.MEAN_CCC[record["group"]], record["volume"], record["mean_ccc"])

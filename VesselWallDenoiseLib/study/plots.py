@@ -1,0 +1,129 @@
+"""The report's graphs. Each is None where the cohort has nothing for it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from ..measure.ccc import REPRODUCIBLE_ABOVE
+from ..measure.features import GROUPS, group_of
+from ..measure.scans import REFERENCE
+from .methods import INPUT
+from .outcomes import Outcome
+from .results import Results
+from .statistics import SIGNIFICANT, agreement, summarise
+
+WIDTH = 7.2
+"""In inches: two columns of a journal."""
+# Okabe and Ito's colours, which readers with a colour deficiency can tell apart.
+_COLOURS = ("#555555", "#009E73", "#0072B2", "#E69F00", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
+_MARKS = {INPUT: "*", REFERENCE: "†"}
+
+
+def _colour(results: Results, method: str) -> str:
+    return _COLOURS[results.methods.index(method) % len(_COLOURS)]
+
+
+def outcome_plots(results: Results, outcomes: Sequence[Outcome], columns: int) -> Figure | None:
+    """A dot for each person, and the mean with its 95% interval."""
+    shown = [outcome for outcome in outcomes if results.methods_with(outcome)]
+    if not shown:
+        return None
+    methods = [each for each in results.methods if any(results.values(outcome, each) for outcome in shown)]
+    rows = math.ceil(len(shown) / columns)
+    figure = Figure((WIDTH, rows * (0.55 + 0.24 * len(methods))), layout="constrained")
+    grid = figure.subplots(rows, min(columns, len(shown)), sharey=True, squeeze=False).ravel()
+    for axes, outcome in zip(grid, shown, strict=False):
+        for place, method in enumerate(methods):
+            _draw_row(axes, place, results, outcome, method)
+        axes.set_xlabel(outcome.title)
+        axes.set_yticks(range(len(methods)), methods)
+        axes.set_ylim(len(methods) - 0.4, -0.6)
+        axes.grid(axis="x", color="0.92")
+    for axes in grid[len(shown) :]:
+        axes.set_axis_off()
+    return figure
+
+
+def _draw_row(axes: Any, place: int, results: Results, outcome: Outcome, method: str) -> None:
+    values = list(results.values(outcome, method).values())
+    if not values:
+        return
+    spread = np.linspace(-0.22, 0.22, len(values) + 2)[1:-1]
+    axes.scatter(
+        values, place + spread, s=9, color=_colour(results, method), alpha=0.6, linewidths=0, zorder=2
+    )
+    summary = summarise(values)
+    if summary.low is not None:
+        axes.plot([summary.low, summary.high], [place, place], color="black", linewidth=0.9, zorder=3)
+    axes.plot(summary.mean, place, "|", color="black", markersize=9, markeredgewidth=1.3, zorder=3)
+    marks = ""
+    for baseline, mark in _MARKS.items():
+        test = results.test(outcome, method, baseline)
+        if test and test.p is not None:
+            marks += mark * ((test.p < SIGNIFICANT) + (test.p < 0.01))
+    axes.annotate(marks, (1.01, place), xycoords=axes.get_yaxis_transform(), va="center")
+
+
+def ccc_heat_map(results: Results) -> Figure | None:
+    names, means = results.feature_means()
+    if not names:
+        return None
+    groups = np.array([group_of(name) for name in names])
+    figure = Figure((WIDTH, 0.8 + 0.3 * len(means)), layout="constrained")
+    grid = figure.subplots(1, len(GROUPS), sharey=True, width_ratios=(1.1, 2.2, 6))
+    colours = colormaps["viridis"].with_extremes(bad="white")
+    for axes, group in zip(grid, GROUPS, strict=True):
+        cells = np.array(list(means.values()))[:, groups == group]
+        image = axes.imshow(cells, cmap=colours, vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+        axes.set(xticks=[], title=f"{group.capitalize()} ({cells.shape[1]})")
+        axes.set_yticks(range(len(means)), means)
+    bands = [
+        name.partition("_")[0].removeprefix("wavelet-") for name in names if group_of(name) == GROUPS[-1]
+    ]
+    starts = {band: bands.index(band) for band in bands}
+    grid[-1].set_xticks([start + len(bands) / len(starts) / 2 for start in starts.values()], starts)
+    for start in list(starts.values())[1:]:
+        grid[-1].axvline(start - 0.5, color="white", linewidth=0.8)
+    figure.colorbar(image, ax=grid, label="CCC", extend="min", pad=0.015)
+    return figure
+
+
+def ccc_distribution(results: Results) -> Figure | None:
+    _, means = results.feature_means()
+    if not means:
+        return None
+    figure = Figure((WIDTH, 1.9), layout="constrained")
+    grid = figure.subplots(1, len(means), sharex=True, sharey=True, squeeze=False)[0]
+    lowest = min(0.0, math.floor(20 * np.nanmin(list(means.values()))) / 20)
+    for axes, (method, ccc) in zip(grid, means.items(), strict=True):
+        axes.hist(ccc[np.isfinite(ccc)], np.arange(lowest, 1.01, 0.05), color=_colour(results, method))
+        axes.axvline(REPRODUCIBLE_ABOVE, color="black", linestyle="--", linewidth=0.8)
+        axes.set(title=method, xlabel="CCC")
+    grid[0].set_ylabel("Features")
+    return figure
+
+
+def bland_altman(results: Results, outcome: Outcome) -> Figure | None:
+    pairs = {each: results.pairs(outcome, each, REFERENCE) for each in results.methods if each != REFERENCE}
+    pairs = {method: both for method, both in pairs.items() if both.size}
+    if not pairs:
+        return None
+    figure = Figure((WIDTH, 2.3), layout="constrained")
+    grid = figure.subplots(1, len(pairs), sharex=True, sharey=True, squeeze=False)[0]
+    for axes, (method, (values, references)) in zip(grid, pairs.items(), strict=True):
+        found = agreement(values, references)
+        axes.axhline(0, color="0.75", linewidth=0.6)
+        axes.axhline(found.bias, color="black", linewidth=0.9)
+        for limit in (found.lower_limit, found.upper_limit):
+            if limit is not None:
+                axes.axhline(limit, color="black", linestyle="--", linewidth=0.7)
+        axes.scatter((values + references) / 2, values - references, s=11, color=_colour(results, method))
+        axes.set_title(f"{method}\nn = {found.n}")
+        axes.locator_params(axis="x", nbins=3)
+    grid[0].set_ylabel("Method minus reference, mm")
+    figure.supxlabel(f"{outcome.title}: mean of method and reference", size="medium")
+    return figure

@@ -1,0 +1,49 @@
+"""What a method took away: how much, and whether it holds anatomy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from ..errors import InputError
+from ..measure.scans import Scan, transformed
+from ..measure.slices import Rectangle, turned_like, upright
+
+_PLACES = (0.35, 0.5, 0.65)
+_DETAIL_VOXELS = 2.0
+
+
+@dataclass(frozen=True)
+class RemovedNoise:
+    sd: float
+    mean: float
+    anatomy: float
+    """Its correlation with the fine detail of the reference, whose own noise is independent of it."""
+
+
+def removed_noise_of(
+    fast: Scan, reference: Scan, results: dict[str, Scan], level: float, voxel_mm: float
+) -> dict[str, RemovedNoise]:
+    """In the tissue of three slices. `voxel_mm` is the acquired size, which sets what counts as detail."""
+    view = upright(fast)
+    shape = np.array([1, *view.shape[1:]])
+    slices = [Rectangle(view, np.array([int(place * view.shape[0]), 0, 0]), shape) for place in _PLACES]
+    boxes = [(slice(each.start[0], each.start[0] + 1), slice(None), slice(None)) for each in slices]
+    indices = np.moveaxis(np.indices(tuple(shape))[:, 0], 0, -1)
+    long = np.stack(
+        [reference.interpolate(transformed(view.to_world, indices + each.start), order=1) for each in slices]
+    )
+    # A NaN spreads through the filter, which keeps the reference's edge out.
+    smooth = ndimage.gaussian_filter(long, _DETAIL_VOXELS * voxel_mm / view.steps[1:], axes=(1, 2))
+    original = np.concatenate([view.read(box) for box in boxes])
+    tissue = (smooth > 0.3 * level) & np.isfinite(original)
+    detail = (long - smooth)[tissue]
+    if detail.size < 100 or not np.ptp(detail):
+        raise InputError("The middle slices show too little tissue in both scans.")
+    found = {}
+    for name, result in results.items():
+        turned = turned_like(result, view)
+        removed = original[tissue] - np.concatenate([turned.read(box) for box in boxes])[tissue]
+        anatomy = np.corrcoef(removed, detail)[0, 1] if np.ptp(removed) else 0.0
+        found[name] = RemovedNoise(float(removed.std()), float(removed.mean()), float(anatomy))
+    return found

@@ -1,0 +1,111 @@
+"""Write the report as one HTML file, with its tables as CSV and its figures as PNG and PDF."""
+
+import base64
+import warnings
+from collections.abc import Iterator
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from .. import __version__
+from ..io import whole_file
+from ..measure.features import require_pyradiomics
+from . import lesions, methods, outcomes, paper, parenchyma, plots
+from .examples import Examples
+from .person import Findings, Plan
+from .pictures import Pictures
+from .results import Results
+from .tables import make_tables
+
+REPORT_FILE = "report.html"
+_FIGURES_FOLDER = "figures"
+_LIBRARIES = ("onnxruntime", "numpy", "scipy", "SimpleITK")
+_STYLE = {
+    "font.size": 7.5,
+    "axes.titlesize": 7.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # journals refuse the default Type 3 fonts
+    "text.parse_math": False,  # a model's name stays text
+}
+
+
+def write_report(
+    out: Path, results: Results, plan: Plan, example: Findings, examples: Examples, *, is_simulated: bool
+) -> None:
+    tables = make_tables(results)
+    for name, table in tables.items():
+        _replace(out / f"{name}.csv", table.csv() if table.records else None)
+    images = {}
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        for name, figure in _figures(results, Pictures(list(example.codes), examples)):
+            files = [out / _FIGURES_FOLDER / f"{name}.{kind}" for kind in ("png", "pdf")]
+            for file in files:
+                if figure is None:
+                    _replace(file, None)
+                    continue
+                with whole_file(file, overwrite=True) as draft:
+                    figure.savefig(draft)
+                figure.set_layout_engine("none")  # laying it out again takes as long as drawing it
+            if figure is not None:
+                images[name] = base64.b64encode(files[0].read_bytes()).decode()
+    pages = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = pages.get_template("report.html").render(
+        results=results,
+        plan=plan,
+        tables={name: table.records for name, table in tables.items()},
+        images=images,
+        example=example,
+        arteries=int(examples["arteries"]),
+        claims=paper.claims(results),
+        is_simulated=is_simulated,
+        today=date.today().isoformat(),
+        versions={
+            "VesselWallDenoise": __version__,
+            "PyRadiomics": require_pyradiomics().__version__,
+            **{library: version(library) for library in _LIBRARIES},
+        },
+        outcomes=outcomes,
+        paper=paper,
+        lesions=lesions,
+        methods=methods,
+        parenchyma=parenchyma,
+    )
+    _replace(out / REPORT_FILE, page.encode(errors="replace"))
+
+
+def _figures(results: Results, pictures: Pictures) -> Iterator[tuple[str, Figure | None]]:
+    noise_beside_snr = [each for pair in zip(outcomes.NOISES, outcomes.SNRS, strict=True) for each in pair]
+    yield "slices", pictures.slices()
+    yield "noise-and-snr", plots.outcome_plots(results, [*noise_beside_snr, outcomes.BRISQUE], 2)
+    yield "noise-maps", pictures.noise_maps()
+    yield "ccc", plots.outcome_plots(results, [*outcomes.MEAN_CCC.values(), outcomes.REPRODUCIBLE], 2)
+    yield "ccc-heat-map", plots.ccc_heat_map(results)
+    yield "ccc-distribution", plots.ccc_distribution(results)
+    yield "wall", plots.outcome_plots(results, outcomes.WALL, 2)
+    yield "thickness-agreement", plots.bland_altman(results, outcomes.THICKNESS)
+    yield "edge-agreement", plots.bland_altman(results, outcomes.EDGE)
+    yield "fidelity", plots.outcome_plots(results, [outcomes.LESIONS, *outcomes.REMOVED], 2)
+    yield "removed-noise", pictures.removed_noise()
+    yield "scores", plots.outcome_plots(results, list(outcomes.VISUAL.values()), 2)
+
+
+def _replace(file: Path, content: bytes | None) -> None:
+    """With no content, what an earlier run left goes, so that no file contradicts the report."""
+    if content is None:
+        file.unlink(missing_ok=True)
+        return
+    with whole_file(file, overwrite=True) as draft:
+        draft.write_bytes(content)

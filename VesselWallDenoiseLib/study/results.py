@@ -1,0 +1,96 @@
+"""A cohort's results. The person is the unit: her ROIs, and her readers' scores, are averaged first."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..measure.scans import REFERENCE
+from . import outcomes
+from .methods import INPUT, SELF_SUPERVISED
+from .outcomes import Outcome
+from .person import Findings
+from .reading import Score
+from .statistics import PairedTest, paired_test
+
+BASELINES = (INPUT, REFERENCE, SELF_SUPERVISED)
+"""What the paper tests the other methods against."""
+
+
+@dataclass
+class Results:
+    methods: list[str]
+    people: list[Findings] = field(default_factory=list)
+    unpaired: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    """Why each of these people could not be studied."""
+    scores: list[dict[str, object]] = field(default_factory=list)
+    outdated_scores: int = 0
+
+    def add_scores(self, scores: Iterable[Score]) -> None:
+        volumes = {code: (each, method) for each in self.people for method, code in each.codes.items()}
+        for score in scores:
+            if score.code not in volumes:
+                self.outdated_scores += 1
+                continue
+            findings, method = volumes[score.code]
+            findings.add(outcomes.VISUAL[score.criterion], method, score.value, part=score.reader)
+            self.scores.append(
+                {
+                    "person": findings.person,
+                    "method": method,
+                    "reader": score.reader,
+                    "criterion": score.criterion,
+                    "score": score.value,
+                }
+            )
+
+    def values(self, outcome: Outcome, method: str) -> dict[str, float]:
+        """By person, for those who have one."""
+        return {
+            findings.person: float(np.mean(list(parts.values())))
+            for findings in self.people
+            if (parts := _parts(findings, outcome, method))
+        }
+
+    def methods_with(self, outcome: Outcome) -> list[str]:
+        return [method for method in self.methods if self.values(outcome, method)]
+
+    def pairs(self, outcome: Outcome, method: str, other: str) -> np.ndarray:
+        """Two rows, with a column a person. Only an ROI or a reader that has both values counts."""
+        pairs = []
+        for findings in self.people:
+            ours, theirs = _parts(findings, outcome, method), _parts(findings, outcome, other)
+            if shared := [(value, theirs[part]) for part, value in ours.items() if part in theirs]:
+                pairs.append(np.mean(shared, axis=0))
+        return np.reshape(pairs, (-1, 2)).T
+
+    def test(self, outcome: Outcome, method: str, other: str) -> PairedTest | None:
+        pairs = self.pairs(outcome, method, other)
+        return paired_test(*pairs) if pairs.size else None
+
+    def tests(self, outcome: Outcome) -> dict[tuple[str, str], PairedTest]:
+        """Each method against each baseline, every pair once."""
+        return {
+            (method, baseline): test
+            for place, baseline in enumerate(BASELINES)
+            for method in self.methods
+            if method not in BASELINES[: place + 1] and (test := self.test(outcome, method, baseline))
+        }
+
+    def feature_means(self) -> tuple[list[str], dict[str, np.ndarray]]:
+        """The features' names, and by method each one's CCC, averaged over the people who have it."""
+        found: dict[str, dict[str, list[float]]] = {}
+        for record in (record for findings in self.people for record in findings.features):
+            values = found.setdefault(record["volume"], {}).setdefault(record["feature"], [])
+            values += [] if record["ccc"] is None else [record["ccc"]]
+        names = list(found.get(INPUT, ()))
+        return names, {
+            method: np.array([np.mean(found[method][name] or np.nan) for name in names])
+            for method in self.methods
+            if method in found
+        }
+
+
+def _parts(findings: Findings, outcome: Outcome, method: str) -> dict[str, float]:
+    return findings.values.get(outcome.key, {}).get(method, {})

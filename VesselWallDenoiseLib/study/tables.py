@@ -1,0 +1,111 @@
+"""The study's tables. The report shows them rounded, and the CSV files hold them whole."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from ..measure.ccc import REPRODUCIBLE_ABOVE
+from ..measure.features import GROUPS, group_of
+from ..measure.scans import REFERENCE
+from ..measure.tables import ALL_FEATURES, Record, Table
+from . import outcomes, paper
+from .results import Results
+from .statistics import agreement, holm, summarise
+
+AGREEMENT_OUTCOMES = (outcomes.THICKNESS, outcomes.EDGE)
+
+
+def make_tables(results: Results) -> dict[str, Table]:
+    """By the name of the CSV file. A table may be empty."""
+    people = results.people
+    records = {
+        "summary": _summaries(results),
+        "tests": _tests(results),
+        "agreement": _agreements(results),
+        "ccc-groups": _groups(results),
+        "values": [
+            {"person": person, "method": method, "outcome": outcome.key, "value": value}
+            for outcome in outcomes.ALL
+            for method in results.methods
+            for person, value in results.values(outcome, method).items()
+        ],
+        "rois": [_of(each.person, record) for each in people for record in each.rois],
+        "ccc-features": [_of(each.person, record) for each in people for record in each.features],
+        "scores": results.scores,
+        "people": [{"person": each.person, **each.facts} for each in people],
+    }
+    return {
+        name: Table(list({key: None for record in rows for key in record}), rows)
+        for name, rows in records.items()
+    }
+
+
+def _of(person: str, record: Record) -> Record:
+    return {"person": person, **{"method" if key == "volume" else key: record[key] for key in record}}
+
+
+def _summaries(results: Results) -> list[Record]:
+    return [
+        {"outcome": outcome.key, "method": method}
+        | asdict(summarise(list(results.values(outcome, method).values())))
+        for outcome in outcomes.ALL
+        for method in results.methods_with(outcome)
+    ]
+
+
+def _tests(results: Results) -> list[Record]:
+    records = []
+    for outcome in outcomes.ALL:
+        tests = results.tests(outcome)
+        adjusted = holm([test.p for test in tests.values()])
+        for ((method, baseline), test), holm_p in zip(tests.items(), adjusted, strict=True):
+            records.append(
+                {"outcome": outcome.key, "method": method, "against": baseline, **asdict(test)}
+                | {"holm_p": holm_p}
+            )
+    return records
+
+
+def _agreements(results: Results) -> list[Record]:
+    return [
+        {"outcome": outcome.key, "method": method, **asdict(agreement(*pairs))}
+        for outcome in AGREEMENT_OUTCOMES
+        for method in results.methods
+        if method != REFERENCE and (pairs := results.pairs(outcome, method, REFERENCE)).size
+    ]
+
+
+def _groups(results: Results) -> list[Record]:
+    """The paper's Table 3. The count is each person's own, averaged, as in the summary."""
+    names, means = results.feature_means()
+    groups = np.array([group_of(name) for name in names])
+    records = []
+    for group in (*GROUPS, ALL_FEATURES):
+        for method, ccc in means.items():
+            values = ccc if group == ALL_FEATURES else ccc[groups == group]
+            defined = values[np.isfinite(values)]
+            counts = [
+                sum(
+                    (row["ccc"] or 0) > REPRODUCIBLE_ABOVE
+                    for row in rows
+                    if group in (row["group"], ALL_FEATURES)
+                )
+                for each in results.people
+                if (rows := [row for row in each.features if row["volume"] == method])
+            ]
+            paper_mean, paper_sd = paper.CCC.get(method, {}).get(group, (None, None))
+            records.append(
+                {
+                    "group": group,
+                    "method": method,
+                    "n": len(counts),
+                    "features": values.size,
+                    "mean_ccc": float(defined.mean()) if defined.size else None,
+                    "sd_ccc": float(defined.std(ddof=1)) if defined.size > 1 else None,
+                    "reproducible": float(np.mean(counts)),
+                    "paper_mean_ccc": paper_mean,
+                    "paper_sd_ccc": paper_sd,
+                    "paper_reproducible": paper.REPRODUCIBLE.get(method, {}).get(group),
+                }
+            )
+    return records
