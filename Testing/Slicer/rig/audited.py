@@ -6,7 +6,7 @@ be one of those or have a wrapper in PythonQt's generated code.
 """
 
 MEMBERS = {
-    "Qt": "AlignCenter PlainText TextSelectableByMouse",
+    "Qt": "AlignCenter ApplicationShortcut PlainText TextSelectableByMouse",
     "QObject": "blockSignals",
     "QProcess": "NotRunning readAllStandardError readAllStandardOutput setWorkingDirectory start state "
     "waitForFinished",
@@ -28,6 +28,8 @@ MEMBERS = {
     "currentText editable itemText sizeAdjustPolicy",
     "QFileDialog": "getExistingDirectory getSaveFileName",
     "QLabel": "text textFormat textInteractionFlags wordWrap",
+    "QLineEdit": "placeholderText text",
+    "QShortcut": "activated autoRepeat context key",
     "QProgressBar": "setRange value",
     "QAbstractItemView": "NoEditTriggers SelectRows SingleSelection editTriggers selectionBehavior "
     "selectionMode",
@@ -44,8 +46,8 @@ MEMBERS = {
 
 QT_CLASSES = (
     "QAbstractItemView QCheckBox QComboBox QDialog QFileDialog QFont QFontMetrics QFormLayout QHBoxLayout "
-    "QHeaderView QLabel QProcess QProgressBar QPushButton QSettings QTableWidget QTableWidgetItem QTimer "
-    "QVBoxLayout QWidget Qt"
+    "QHeaderView QKeySequence QLabel QLineEdit QProcess QProgressBar QPushButton QSettings QShortcut "
+    "QTableWidget QTableWidgetItem QTimer QVBoxLayout QWidget Qt"
 )
 
 # The scene library's slicer.util is newer than that of Slicer 5.10.

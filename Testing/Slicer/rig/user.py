@@ -1,4 +1,4 @@
-"""A radiologist at the panel. She has only the mouse and what is on the screen."""
+"""A radiologist at the panel. She has only the mouse, the keyboard and what is on the screen."""
 
 import time
 
@@ -55,6 +55,17 @@ class User:
         QTest.mouseClick(real, QtCore.Qt.LeftButton, pos=QtCore.QPoint(8, real.height() // 2))
         if wait:
             self.wait()
+
+    def press(self, *keys):
+        """Digits, or names such as "Backspace"."""
+        for key in keys:
+            QTest.keyClick(self.application.frame, getattr(QtCore.Qt, f"Key_{key}"))
+            self.wait()
+
+    def type(self, box, text):
+        real = self.reach(box)
+        real.clear()
+        QTest.keyClicks(real, text)
 
     def choose(self, chooser, choice, *, wait=True):
         """Pick a node or a text from a drop-down list."""

@@ -17,6 +17,7 @@ from .QualitySection import QualitySection
 from .RadiomicsSection import RadiomicsSection
 from .RoiSection import RoiSection
 from .ScansSection import ScansSection
+from .ScoringSection import ScoringSection
 
 
 class Panel:
@@ -30,10 +31,12 @@ class Panel:
         self.rois = RoiSection(self.workspace)
         self.radiomics = RadiomicsSection(self.workspace)
         self.quality = QualitySection(self.workspace)
-        self.sections = (self.scans, self.denoise, self.rois, self.radiomics, self.quality)
+        self.scoring = ScoringSection(self.workspace)
+        steps = (self.scans, self.denoise, self.rois, self.radiomics, self.quality)
+        self.sections = (*steps, self.scoring)
         self.notice = widgets.label()
-        self._steps = widgets.column(*(section.widget for section in self.sections))
-        layout.addWidget(widgets.column(self.notice, self._steps))
+        self._steps = widgets.column(*(section.widget for section in steps))
+        layout.addWidget(widgets.column(self.notice, self._steps, self.scoring.widget))
         layout.addWidget(widgets.label(_("For research only. Not a medical device.")))
         layout.addStretch(1)
         self._watcher = Watcher(self.workspace, self._onSceneClosing)
@@ -67,7 +70,8 @@ class Panel:
         for section in self.sections:
             section.activity.cancelIfOrphaned()
         isTooNew = stored.isFromNewerRelease()
-        self._steps.visible = not isTooNew
+        self._steps.visible = not isTooNew and self.scoring.reading is None
+        self.scoring.widget.visible = not isTooNew
         tooNew = _("This scene was saved by a newer release of Vessel Wall Denoise. Update the extension.")
         widgets.say(self.notice, tooNew if isTooNew else "")
         if isTooNew:
@@ -85,5 +89,6 @@ class Panel:
 
     def _onSceneClosing(self) -> None:
         self.workspace.placing.stop()
+        self.scoring.forget()
         for section in self.sections:
             section.activity.reset()

@@ -139,6 +139,16 @@ def select(selector: Widget, node: Any) -> None:
         selector.blockSignals(blocked)
 
 
+def shortcut(key: str, target: Widget) -> Any:
+    """The key clicks the button wherever the focus is, for as long as the button can be seen."""
+    made = qt.QShortcut(target)
+    made.key = qt.QKeySequence(key)
+    made.context = qt.Qt.ApplicationShortcut
+    made.autoRepeat = False
+    made.activated.connect(lambda: target.click())
+    return made
+
+
 def timer(onTimeout: Callable[[], None]) -> Any:
     """Fires once for each start. Keep a reference to it, or PythonQt deletes it."""
     made = qt.QTimer()

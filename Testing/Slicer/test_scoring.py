@@ -1,0 +1,111 @@
+"""A reader scores a study blind. The scores here are a test's, and nobody's opinion."""
+
+import numpy as np
+import pytest
+import slicer
+
+from VesselWallDenoiseLib import Volume
+from VesselWallDenoiseLib.measure import Scan
+from VesselWallDenoiseLib.study import reading
+
+CODES = [f"{number:016x}" for number in range(1, 4)]
+
+
+@pytest.fixture
+def study(tmp_path):
+    """Each volume is filled with its own code's number."""
+    folder = tmp_path / "study" / reading.FOLDER
+    for code in CODES:
+        scan = Scan(Volume(np.full((4, 16, 16), int(code, 16), np.float32)))
+        reading.write_blinded(scan, reading.TISSUE_VALUE, reading.volume_file(folder, code))
+    reading.list_for_reading(folder, CODES, seed=0)
+    return folder.parent
+
+
+def start(user, study, reader="Reader 1"):
+    user.type(user.panel.scoring.readerBox, reader)
+    user.click(user.panel.scoring.openButton, answers=[study])
+    user.application.frame.activateWindow()
+    user.wait()
+
+
+def shown(user):
+    assert user.application.red.volume is user.application.yellow.volume
+    return f"{slicer.util.arrayFromVolume(user.application.red.volume).max():016x}"
+
+
+def saved(study):
+    return {(s.code, s.criterion): s.value for s in reading.read_scores(study / reading.FOLDER)}
+
+
+def test_two_keys_score_the_volume_in_view_and_each_is_saved_at_once(user, study):
+    start(user, study)
+    expected = {}
+    for quality, delineation in ((0, 3), (2, 1), (3, 3)):
+        code = shown(user)
+        user.press(quality)
+        expected[code, reading.QUALITY] = quality
+        assert saved(study) == expected
+        user.press(delineation)
+        expected[code, reading.DELINEATION] = delineation
+    assert saved(study) == expected
+    assert len(expected) == 6
+    assert "All 3 volumes are scored" in user.reads()
+    user.press(1)
+    assert saved(study) == expected
+
+
+def test_nothing_in_the_panel_or_the_scene_tells_the_volume(user, result, study):
+    start(user, study)
+    node = user.application.red.volume
+    assert node.GetName() == "Blinded volume"
+    assert not (node.GetStorageNode() or node.GetAttributeNames() or node.GetSaveWithScene())
+    assert "Volume 1 of 3" in user.reads()
+    assert "Model" not in user.reads()
+    user.click(user.panel.scoring.stopButton)
+    assert user.application.yellow.volume is result
+    assert not slicer.mrmlScene.GetFirstNodeByName("Blinded volume")
+
+
+def test_a_reading_goes_on_after_the_scene_is_closed_and_a_slip_can_be_mended(user, study):
+    start(user, study)
+    first = shown(user)
+    user.press(1, 1, "Backspace")
+    assert shown(user) == first
+    user.press(2)
+    second = shown(user)
+    user.press(3)
+    user.application.close_scene()
+    user.wait()
+    user.press(0)
+    start(user, study, reader=" reader 1")
+    assert shown(user) == second
+    assert "Delineation" in user.reads()
+    assert saved(study) == {
+        (first, reading.QUALITY): 1,
+        (first, reading.DELINEATION): 2,
+        (second, reading.QUALITY): 3,
+    }
+
+
+def test_no_score_is_taken_while_another_volume_is_in_view(user, study, sample_files):
+    start(user, study)
+    code = shown(user)
+    user.load(sample_files / "fast.nrrd")
+    user.press(3)
+    assert not saved(study)
+    assert "Nothing was scored" in user.reads()
+    assert shown(user) == code
+
+
+def test_a_missing_name_a_wrong_folder_and_a_lost_volume_are_explained(user, study, tmp_path):
+    user.click(user.panel.scoring.openButton)
+    assert "Type your name" in user.reads()
+    start(user, tmp_path)
+    assert "holds no volumes to score" in user.reads()
+    second = reading.Reading(study, "Reader 1").codes[1]
+    reading.volume_file(study / reading.FOLDER, second).unlink()
+    start(user, study)
+    user.press(1, 1, 2)
+    assert "does not exist" in user.reads()
+    assert len(saved(study)) == 2
