@@ -182,6 +182,7 @@ def test_a_dicom_cohort_without_rois_is_resumed_names_its_bad_scan_and_shows_no_
             header = pydicom.dcmread(file)
             header.PatientName, header.PatientID = "Secretname^Jo", "Secretid"
             header.save_as(file)
+        (shutil.copytree(tmp_path / kind / "a", tmp_path / kind / "Cut") / "Secretname.dcm").write_bytes(b"0")
         (tmp_path / kind / f"{ODD_NAME}.nrrd").write_text("NRRD0004")
     folders = {"fast": tmp_path / "fast", "reference": tmp_path / "long", "out": tmp_path / "out"}
 
@@ -194,7 +195,8 @@ def test_a_dicom_cohort_without_rois_is_resumed_names_its_bad_scan_and_shows_no_
     lines = []
     results = run_study(**folders, squares=6, say=lines.append)
     assert lines[-1].endswith("a: already done")
-    assert list(results.failed) == [ODD_NAME]
+    assert list(results.failed) == [ODD_NAME, "Cut"]
+    assert "Secretname.dcm" in results.failed["Cut"]
     page = Page(tmp_path / "out")
     for expected in (f"{ODD_NAME} could not be studied", "need drawn ROIs", "no parenchyma ROI was drawn"):
         assert expected in page.text

@@ -43,7 +43,7 @@ def train(
     for package in ("torch", "lightning", "onnx", "safetensors", "tensorboard"):
         if not find_spec(package):
             raise MissingPackageError(
-                f'Training needs {package}. In the checkout, run: pip install ".[train]"'
+                f'Training needs {package}. Run: pip install "vessel-wall-denoise[train]"'
             )
     from ..training.run import train
 

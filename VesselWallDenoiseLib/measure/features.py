@@ -21,7 +21,7 @@ _CLASSES = ("firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm")
 _SETTINGS = {"force2D": True, "force2Ddimension": 0, "binCount": 32}
 _HOW_TO_GET_IT = (
     "In Slicer, install the SlicerRadiomics extension; "
-    "elsewhere, run: pip install 'vessel-wall-denoise[radiomics]'"
+    'elsewhere, run: pip install "vessel-wall-denoise[radiomics]"'
 )
 
 

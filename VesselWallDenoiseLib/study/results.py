@@ -24,6 +24,8 @@ class Results:
     unpaired: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     """Why each of these people could not be studied."""
+    failed_dicom: set[str] = field(default_factory=set)
+    """Those whose reason stays out of the report: scanners put patients' names and UIDs in file names."""
     scores: list[dict[str, object]] = field(default_factory=list)
     outdated_scores: int = 0
 

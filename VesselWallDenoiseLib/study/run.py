@@ -13,6 +13,7 @@ from .. import __version__
 from ..errors import InputError, MissingPackageError, OutputError
 from ..inference.cards import checksum
 from ..io import check_output, overlap, whole_file
+from ..io.formats import image_extension
 from ..measure import FEWEST_SQUARES
 from ..measure.features import require_pyradiomics
 from ..simulate.cohort import is_simulated
@@ -50,7 +51,7 @@ def run_study(
     fast, reference, out = Path(fast), Path(reference), Path(out)
     report, tell = progress or (lambda done: None), say or (lambda line: None)
     if not find_spec("jinja2"):
-        raise MissingPackageError('The study needs Jinja2. In the checkout, run: pip install ".[study]"')
+        raise MissingPackageError('The study needs Jinja2. Run: pip install "vessel-wall-denoise[study]"')
     require_pyradiomics()
     if squares < FEWEST_SQUARES:
         raise InputError(f"CCC needs at least {FEWEST_SQUARES} squares, not {squares}. Ask for more.")
@@ -78,6 +79,8 @@ def run_study(
                 status += f", without {', '.join(findings.trained_on)} (trained on this person)"
         except InputError as error:
             results.failed[person.name] = str(error)
+            if not (image_extension(person.fast) and image_extension(person.reference)):
+                results.failed_dicom.add(person.name)
             status = f"failed: {error}"
         report_person(0)
         tell(f"[{number}/{len(people)}] {person.name}: {status}")
