@@ -21,6 +21,8 @@ SECTIONS = {
     "radiomics": ("texture", "run", False),
     "fine-tuning": ("fine_tuning", "run", False),
     "speed": ("speed", "run", False),
+    "features": ("features", "run", False),
+    "study": ("features", "run_study", False),
 }
 
 

@@ -1,116 +1,127 @@
-"""Time the Slicer panel on simulated paper-size volumes: python -m Testing.Benchmarks.panel
+"""Time the Slicer panel on the person in a folder, and print JSON. `features.py` calls it.
 
-It runs on the test rig, with the real worker, and needs about 4 GB of memory. A time runs from the mouse
-to the filled table, and includes reslicing both views but not drawing them. Run it on a quiet machine.
+It runs on the test rig, with the real worker. A time runs from the mouse to the filled table, and includes
+reslicing both views but not drawing them.
 """
 
 import itertools
-import tempfile
+import json
+import resource
+import statistics
+import sys
 import time
 from pathlib import Path
 
 import numpy as np
 
-from Testing.Benchmarks.measures import ARTERIES, SHAPE, head, timed
+from Testing.Benchmarks.large_scans import seconds
 from Testing.Slicer.rig.application import Application
 from Testing.Slicer.rig.user import User, circle
-from VesselWallDenoiseLib.grids import resample
-
-ACQUIRED = (75, 300, 300)
-TO_RAS = np.array([-1, -1, 1])
-
-
-def zero_filled(noise, seed):
-    """Acquired on the paper's matrix, and stored as the scanner does."""
-    volume = head(noise=1, seed=seed)
-    acquired = resample(volume.voxels, ACQUIRED)
-    acquired += np.random.default_rng(seed).normal(0, noise, ACQUIRED)
-    return volume.with_voxels(np.rint(10 * np.abs(resample(np.abs(acquired), SHAPE))).astype(np.int16))
+from VesselWallDenoiseLib import read_volume
+from VesselWallDenoiseLib.measure import Scan
+from VesselWallDenoiseLib.study import reading
 
 
-def watched(user, what, work):
-    """Also report the longest time for which Slicer would have been frozen."""
-    stalls, last = [], time.perf_counter()
+class Stopwatch:
+    def __init__(self, user):
+        self.user, self.times, self.longest_stall = user, {}, 0
 
-    def is_idle():
-        nonlocal last
-        stalls.append(time.perf_counter() - last)
-        last += stalls[-1]
-        return user.panel.isIdle
+    def step(self, what, work):
+        """Until the panel is at rest, noting the longest time for which Slicer would have been frozen."""
+        last = time.perf_counter()
 
-    timed(what, lambda: (work(), user.wait(is_idle)))
-    print(f"{'    its longest stall':<72}{max(stalls):8.3f}")
-    assert not any(section.activity.hasFailed for section in user.panel.sections), user.reads()
+        def is_idle():
+            nonlocal last
+            self.longest_stall = max(self.longest_stall, time.perf_counter() - last)
+            last = time.perf_counter()
+            return self.user.panel.isIdle
+
+        self.times[what] = seconds(lambda: (work(), self.user.wait(is_idle)))
+        assert not any(section.activity.hasFailed for section in self.user.panel.sections), self.user.reads()
+
+    def interaction(self, what, move):
+        """The median of several moves, each until the table has followed."""
+        user = self.user
+
+        def work():
+            before = user.panel.rois.measurements
+            move()
+            user.wait(lambda: user.panel.rois.measurements is not before)
+            for view in (user.application.red, user.application.yellow):
+                view.logic.GetImageDataConnection().GetProducer().Update()
+
+        self.times[what] = statistics.median(seconds(work) for _ in range(15))
 
 
-def time_interaction(user, what, move):
-    """The median of several moves, each until the table has followed."""
+def place_rois(user, watch, scan):
+    """On the phantom's three arteries, and in its CSF and parenchyma."""
+    bounds = np.zeros(6)
+    scan.GetRASBounds(bounds)
+    middle, width = bounds.reshape(3, 2).mean(axis=1), bounds[1] - bounds[0]
+    user.application.red.look_at(middle, width / 2)
+    for side, artery in enumerate(("MCA", "BA", "ICA"), -1):
+        user.choose(user.panel.rois.arteryBox, artery)
+        user.click(user.panel.rois.tools["find wall"])
+        lumen = np.add(middle, (0.16 * width * side, 0, 0))
+        watch.step("Click in a lumen", lambda at=lumen: user.application.red.click(at))
+    for tool, offset, radius in (("csf", 0.085, 0.01), ("parenchyma", 0.19, 0.04)):
+        user.draw(user.panel.rois.tools[tool], circle(np.add(middle, (0, offset * width, 0)), radius * width))
+    assert len(user.panel.rois.measurements) == 8 * 3, user.reads()
 
-    def work():
-        before = user.panel.rois.measurements
-        move()
-        user.wait(lambda: user.panel.rois.measurements is not before)
-        for view in (user.application.red, user.application.yellow):
-            view.logic.GetImageDataConnection().GetProducer().Update()
 
-    timed(what, work, repeats=15)
+def time_scoring(user, watch, folder):
+    codes, scan = ["0" * 16, "1" * 16], Scan(read_volume(folder / "fast" / "person.nrrd"))
+    for code in codes:
+        reading.write_blinded(scan, 500, reading.volume_file(folder / "blinded", code))
+    reading.list_for_reading(folder / "blinded", codes, seed=0)
+    user.type(user.panel.scoring.readerBox, "stopwatch")
+    user.click(user.panel.scoring.openButton, answers=[folder / "blinded"])
+    user.click(user.panel.scoring.scoreButtons[0])
+    watch.step("Blinded scoring: the next volume", user.panel.scoring.scoreButtons[0].click)
 
 
 def main(folder):
-    application = Application(folder)
-    from VesselWallDenoiseUI.scene.volumes import addVolume
-
-    scan = addVolume(zero_filled(noise=12, seed=1), "fast")
-    print(f"{'Seconds':<72}{'wall':>8}{'CPU':>8}")
-    timed("Open the module", application.open_module)
+    application = Application(folder / "slicer")
     user = User(application)
+    watch = Stopwatch(user)
+    watch.times["Open the module"] = seconds(application.open_module)
     panel = user.panel
+    scan, reference = (user.load(folder / kind / "person.nrrd") for kind in ("fast", "long"))
     user.choose(panel.scans.scanSelector, scan)
-    watched(user, "Denoise, from the click to the result", panel.denoise.denoiseButton.click)
-    reference = addVolume(zero_filled(noise=4, seed=2), "long")
-    watched(
-        user,
-        "Register a reference",
-        lambda: user.choose(panel.scans.referenceSelector, reference, wait=False),
+    watch.step("Denoise, from the click to the result", panel.denoise.denoiseButton.click)
+    watch.step(
+        "Register a reference", lambda: user.choose(panel.scans.referenceSelector, reference, wait=False)
     )
-
-    middle = TO_RAS * ARTERIES["BA"]
-    application.red.look_at(middle, 60)
-    for artery, centre in ARTERIES.items():
-        user.choose(panel.rois.arteryBox, artery)
-        user.click(panel.rois.tools["find wall"])
-        timed(
-            f"One click in the {artery} lumen",
-            lambda at=centre: (application.red.click(TO_RAS * at), user.wait()),
-        )
-    user.draw(panel.rois.tools["csf"], circle(np.add(middle, (0, 3.3, 0)), 0.6, count=4))
-    user.draw(panel.rois.tools["parenchyma"], circle(np.add(middle, (0, 15, 0)), 5))
-    assert len(panel.rois.measurements) == 8 * 3, user.reads()
+    place_rois(user, watch, scan)
 
     wall = application.scene.GetFirstNodeByName("BA wall")
     start, steps = np.array(wall.GetNthControlPointPositionWorld(0)), itertools.count(1)
-    time_interaction(
-        user,
+    watch.interaction(
         "Drag a wall's point: 8 ROIs, 3 volumes",
         lambda: wall.SetNthControlPointPositionWorld(0, *(start + np.array([0.01, 0, 0]) * next(steps))),
     )
     slider = panel.denoise.result.slider
-    time_interaction(
-        user, "Move the slider: views and table", lambda: setattr(slider, "value", float(next(steps)))
+    watch.interaction(
+        "Move the slider: views and table", lambda: setattr(slider, "value", float(next(steps)))
     )
-    watched(user, "Blend the rest of the volume, after a pause of 0.25 s", lambda: None)
-    watched(user, "Show the removed noise", panel.denoise.result.noiseButton.click)
-    watched(user, "Propose 100 squares", panel.radiomics.proposeButton.click)
-    watched(user, "CCC: 100 squares, 3 volumes", panel.radiomics.computeButton.click)
+    user.wait()
+    watch.step("Show removed noise", panel.denoise.result.noiseButton.click)
+    watch.step("Noise maps", panel.quality.mapButton.click)
+    watch.step("BRISQUE, 3 volumes", panel.quality.brisqueButton.click)
+    watch.step("Propose 100 squares", panel.radiomics.proposeButton.click)
     application.scene.RemoveNode(panel.workspace.result.node)
-    watched(user, "CCC: 100 squares, 2 volumes", panel.radiomics.computeButton.click)
-
+    watch.step("CCC: 100 squares, two volumes", panel.radiomics.computeButton.click)
     panel.denoise.denoiseButton.click()
-    user.wait(lambda: 10 <= panel.denoise.activity.bar.value < 100)
-    watched(user, "Cancel, until the worker has ended", panel.denoise.activity.cancelButton.click)
+    user.wait(lambda: panel.denoise.activity.bar.value >= 10 or panel.isIdle)
+    watch.step("Cancel, until the worker has ended", panel.denoise.activity.cancelButton.click)
+    time_scoring(user, watch, folder)
     application.close_module()
+
+    times = watch.times | {"The longest freeze in any of these": watch.longest_stall}
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    memory = {"Peak memory, without the worker": f"{peak / 1e9:.1f} GB"}
+    print(json.dumps({what: f"{taken:.3g} s" for what, taken in times.items()} | memory))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary))
+    main(Path(sys.argv[1]))

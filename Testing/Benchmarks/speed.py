@@ -3,28 +3,21 @@
 import os
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from cases import headline, table
 from contenders import slicer_diffusion
-from paper_size import COMMAND, measure, simulated_scan
+from large_scans import COMMAND, PAPER_SIZE, measure, seconds, simulated_scan
 
 from VesselWallDenoiseLib import Denoiser, write_volume
 
 SIZES = {
     "128 x 128 x 32": [(32, 128, 128)] * 2,
     "256 x 256 x 256": [(256, 256, 256)] * 2,
-    "Paper size: 640 x 640 x 150, zero-filled": [(75, 300, 300), (150, 640, 640)],
+    "Paper size: 640 x 640 x 150, zero-filled": PAPER_SIZE,
     "512 x 512 x 640, ten 256-cubes": [(640, 512, 512)] * 2,
 }
-
-
-def seconds(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
 
 
 def paper_unet_seconds(scan):
@@ -57,7 +50,7 @@ def run(models, _heads):
             for model in models if size.startswith("Paper") else models[:1]:
                 arguments = ("denoise", source, output, "--overwrite", "--model", model, "--device", "cpu")
                 runs = [measure(COMMAND, *arguments) for _ in range(1 if is_huge else 3)]
-                whole, _, gigabytes = np.median(runs, axis=0)
+                whole, gigabytes = np.median(runs, axis=0)
                 in_python = "" if is_huge else seconds(Denoiser(model, "cpu"), scan)
                 rows.append([size, model, whole, in_python, whole / scan.voxels.size * 1e6, gigabytes])
                 if size.startswith("Paper"):
