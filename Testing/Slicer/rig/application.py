@@ -61,6 +61,7 @@ class Application:
         QtCore.QSettings.setPath(QtCore.QSettings.IniFormat, QtCore.QSettings.UserScope, str(folder))
         self.dialogs = Dialogs()
         self.dicom_files = {}
+        self.is_testing = False
         self.temporary_path = folder / "山田 太郎" / "Slicer temp"
         self.temporary_path.mkdir(parents=True)
         self.launcher = folder / "bin" / "PythonSlicer"
@@ -101,11 +102,22 @@ class Application:
         factory = register_displayable_managers(logic)
         self.red = SliceView("Red", "Axial", logic, factory)
         self.yellow = SliceView("Yellow", "Sagittal", logic, factory)
+        self.green = SliceView("Green", "Coronal", logic, factory)
+        self.views = (self.red, self.yellow, self.green)
         for name, module_logic in self.logics.items():
             module_logic.SetMRMLApplicationLogic(logic)
             logic.SetModuleLogic(name, module_logic)
             module_logic.SetMRMLScene(scene)
         logic.SetColorLogic(self.logics["Colors"])
+        self.layout = self.logics["Layout"].GetLayoutNode()
+        self.layout.AddObserver("ModifiedEvent", self._arrange)
+        self.layout.SetViewArrangement(self.layout.SlicerLayoutFourUpView)
+
+    def _arrange(self, *_):
+        """As Slicer's layout manager does. A view that leaves the layout keeps its logic and its volumes."""
+        description = self.layout.GetCurrentLayoutDescription() or ""
+        for view in self.views:
+            view.node.SetMappedInLayout(f'singletontag="{view.node.GetLayoutName()}"' in description)
 
     def _offer_modules(self):
         ask = self.dialogs.ask
@@ -128,7 +140,7 @@ class Application:
 
         def confirm(text):
             logging.info(text)  # Slicer writes every message box to its log
-            return ask(text)
+            return not self.is_testing and ask(text)  # under --testing it gives False, despite its docstring
 
         slicer.util.confirmOkCancelDisplay = confirm
         slicer.util.getModuleWidget = lambda name: self.widget
@@ -143,6 +155,7 @@ class Application:
             extensionsManagerModel=lambda: extensions,
             processEvents=self.qt.processEvents,
             temporaryPath=str(self.temporary_path),
+            testingEnabled=lambda: self.is_testing,
         )
 
     def _discover(self, module_folder):
@@ -157,12 +170,21 @@ class Application:
         return module
 
     def open_module(self):
-        self.frame = QtWidgets.QWidget()
+        self.frame = widgets.qSlicerAbstractModuleWidget()
         QtWidgets.QVBoxLayout(self.frame)
         self.widget = self.module.VesselWallDenoiseWidget(wrap(self.frame))
         self.widget.setup()
         self.frame.show()
+        self.frame.setProperty("isEntered", True)
         self.widget.enter()
+
+    def reload_module(self):
+        """As the Reload button does: a new widget in the open frame, with no call of `enter`."""
+        for child in self.frame.findChildren(QtWidgets.QWidget, options=QtCore.Qt.FindDirectChildrenOnly):
+            child.hide()
+        self.widget.cleanup()
+        self.widget = self.module.VesselWallDenoiseWidget(wrap(self.frame))
+        self.widget.setup()
 
     def close_module(self):
         self.widget.exit()
@@ -174,11 +196,14 @@ class Application:
 
     def close_scene(self):
         self.scene.Clear(0)
-        self.red.reset()
-        self.yellow.reset()
+        for view in self.views:
+            view.reset()
+        self._arrange()
 
     def start_afresh(self):
         self.close_scene()
+        self.layout.SetViewArrangement(self.layout.SlicerLayoutFourUpView)
+        self.is_testing = False
         self.write_launcher()
         QtCore.QSettings().clear()
         for record in (self.dialogs.asked, self.dialogs.answers, self.dicom_files):

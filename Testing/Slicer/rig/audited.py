@@ -20,8 +20,8 @@ MEMBERS = {
     "QLayout": "addWidget setContentsMargins",
     "QBoxLayout": "addStretch setStretch",
     "QFormLayout": "addRow",
-    "QWidget": "enabled font fontMetrics layout minimumHeight resize setFixedHeight sizeHint toolTip visible "
-    "windowTitle",
+    "QWidget": "enabled font fontMetrics layout minimumHeight resize setFixedHeight setFocus sizeHint "
+    "toolTip visible windowTitle",
     "QFrame": "frameWidth",
     "QAbstractButton": "checkable checked click clicked text",
     "QComboBox": "AdjustToMinimumContentsLengthWithIcon activated addItems clear count currentIndex "
@@ -29,6 +29,7 @@ MEMBERS = {
     "QFileDialog": "getExistingDirectory getSaveFileName",
     "QLabel": "text textFormat textInteractionFlags wordWrap",
     "QLineEdit": "placeholderText text",
+    "QKeySequence": "toString",
     "QShortcut": "activated autoRepeat context key",
     "QProgressBar": "setRange value",
     "QAbstractItemView": "NoEditTriggers SelectRows SingleSelection editTriggers selectionBehavior "
@@ -42,6 +43,7 @@ MEMBERS = {
     "qMRMLNodeComboBox": "addEnabled currentNode nodeActivated nodeTypes noneDisplay noneEnabled "
     "removeEnabled setCurrentNodeID setMRMLScene showChildNodeTypes",
     "qMRMLPlotView": "setMRMLPlotViewNode setMRMLScene",
+    "qSlicerAbstractModuleWidget": "isEntered",
 }
 
 QT_CLASSES = (

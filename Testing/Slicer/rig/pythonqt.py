@@ -67,6 +67,9 @@ class _Signal:
     def __init__(self, signal):
         self._signal = signal
 
+    def __call__(self):
+        self._signal.emit()
+
     def connect(self, slot):
         """Pass as many arguments as `slot` has parameters, defaulted ones too."""
         parameters = inspect.signature(slot).parameters.values()

@@ -59,7 +59,7 @@ class SliceView:
 
     @property
     def volume(self):
-        return slicer.mrmlScene.GetNodeByID(self.logic.GetSliceCompositeNode().GetBackgroundVolumeID())
+        return slicer.mrmlScene.GetNodeByID(self.logic.GetSliceCompositeNode().GetBackgroundVolumeID() or "")
 
     def picture(self):
         """What the user sees, as rows of RGB from the top."""

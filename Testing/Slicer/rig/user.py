@@ -58,8 +58,9 @@ class User:
 
     def press(self, *keys):
         """Digits, or names such as "Backspace"."""
+        frame = self.application.frame
         for key in keys:
-            QTest.keyClick(self.application.frame, getattr(QtCore.Qt, f"Key_{key}"))
+            QTest.keyClick(frame.focusWidget() or frame, getattr(QtCore.Qt, f"Key_{key}"))
             self.wait()
 
     def type(self, box, text):

@@ -18,6 +18,10 @@ def _fill(parent, *children):
         layout.addWidget(child)
 
 
+class qSlicerAbstractModuleWidget(QtWidgets.QWidget):
+    isEntered = _stored(bool, "_entered", False)
+
+
 class ctkCollapsibleButton(QtWidgets.QAbstractButton):
     contentsCollapsed = Signal(bool)
     HEADER = 24
