@@ -55,6 +55,8 @@ class VesselWallDenoiseWidget(ScriptedLoadableModuleWidget):
 
         super().setup()
         self.panel = Panel(self.layout)
+        if self.parent.isEntered:  # after Reload, Slicer does not call enter
+            self.enter()
 
     def enter(self) -> None:
         self.panel.enter()

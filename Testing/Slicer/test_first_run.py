@@ -44,6 +44,13 @@ def test_it_asks_once_installs_only_what_is_missing_and_goes_on_to_denoise(user,
     assert "onnxruntime" not in question
 
 
+def test_the_self_tests_command_installs_without_a_question(user, application, scan, wheels):
+    wheels("firstrun", "1.0")
+    application.is_testing = True
+    user.click(user.panel.denoise.denoiseButton)
+    assert len(user.panel.workspace.results) == 1
+
+
 def test_a_no_installs_nothing(user, scan, wheels, tmp_path):
     wheels("firstrun", "1.0")
     user.click(user.panel.denoise.denoiseButton, answers=[False])

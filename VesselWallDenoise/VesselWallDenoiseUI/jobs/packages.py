@@ -25,6 +25,8 @@ def missing(needs: Mapping[str, str]) -> list[str]:
 
 
 def askToInstall(requirements: list[str]) -> bool:
+    if slicer.app.testingEnabled():  # Slicer then skips the question, and its answer counts as Cancel
+        return True
     question = _(
         "This step needs {packages}. Download and install it into Slicer now?\n\n"
         "This happens once. Slicer's own packages stay as they are, and no image leaves this computer."
