@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import slicer
+import vtk
+from PySide6 import QtWidgets
 
 from VesselWallDenoiseLib import Volume
 from VesselWallDenoiseLib.measure import Scan
@@ -96,6 +98,83 @@ def test_no_score_is_taken_while_another_volume_is_in_view(user, study, sample_f
     assert not saved(study)
     assert "Nothing was scored" in user.reads()
     assert shown(user) == code
+
+
+def test_no_score_is_taken_without_a_slice_view_or_under_a_label_map(user, study):
+    start(user, study)
+    application = user.application
+    application.layout.SetViewArrangement(application.layout.SlicerLayoutOneUp3DView)
+    user.press(3)
+    assert application.red.node.IsMappedInLayout()
+    labels = slicer.util.addVolumeFromArray(
+        np.ones((2, 2, 2), np.uint8), None, "a", "vtkMRMLLabelMapVolumeNode"
+    )
+    application.red.logic.GetSliceCompositeNode().SetLabelVolumeID(labels.GetID())
+    user.press(3)
+    assert not saved(study)
+    user.press(3)
+    assert len(saved(study)) == 1
+
+
+def test_other_work_is_hidden_during_a_reading_and_every_view_is_given_back(user, scan, result, study):
+    application = user.application
+    application.green.logic.GetSliceCompositeNode().SetBackgroundVolumeID(scan.GetID())
+    kinds = ("vtkMRMLMarkupsLineNode", "vtkMRMLSegmentationNode", "vtkMRMLModelNode", "vtkMRMLModelNode")
+    others = [slicer.mrmlScene.AddNewNodeByClass(kind) for kind in kinds]
+    for node in others:
+        node.CreateDefaultDisplayNodes()
+    others[-1].SetDisplayVisibility(False)
+
+    def state():
+        planes = [
+            slicer.util.arrayFromVTKMatrix(v.node.GetXYToRAS()).round(6).tolist() for v in application.views
+        ]
+        visible = [node.GetDisplayVisibility() for node in others]
+        return planes, visible, [(view.volume, view.node.IsMappedInLayout()) for view in application.views]
+
+    before = state()
+    start(user, study)
+    assert not any(node.GetDisplayVisibility() for node in others)
+    on_screen = [view.node.GetOrientation() for view in application.views if view.node.IsMappedInLayout()]
+    assert on_screen == ["Axial", "Sagittal", "Coronal"]
+    user.press(1, 1)
+    user.click(user.panel.scoring.stopButton)
+    assert state() == before
+
+
+def test_a_blinded_volume_is_never_taken_for_the_scan(user, study):
+    start(user, study)
+    user.press(1, 1)
+    assert user.panel.workspace.scan is None
+
+
+def test_no_volume_is_deleted_while_it_is_in_view(user, result, study):
+    """Slicer would show some other volume instead, with its name, and in the linked views too."""
+    scene, views, in_view = slicer.mrmlScene, user.application.views, []
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def note(_scene, _event, node):
+        if node.IsA("vtkMRMLVolumeNode"):
+            in_view.append(any(view.volume is node for view in views))
+
+    tag = scene.AddObserver(scene.NodeAboutToBeRemovedEvent, note)
+    for _ in range(2):
+        user.click(user.panel.denoise.result.noiseButton)
+    start(user, study)
+    user.press(1, 1)
+    scene.RemoveObserver(tag)
+    assert in_view == [False, False]
+
+
+def test_the_keys_score_and_do_not_go_to_the_python_console(user, study):
+    frame, console = user.application.frame, QtWidgets.QPlainTextEdit()
+    frame.layout().addWidget(console)
+    frame.activateWindow()
+    user.wait(frame.isActiveWindow)
+    start(user, study)
+    user.press(2)
+    assert list(saved(study).values()) == [2]
+    assert not console.toPlainText()
 
 
 def test_a_missing_name_a_wrong_folder_and_a_lost_volume_are_explained(user, study, tmp_path):

@@ -1,13 +1,17 @@
 """The radiologist's path through the real panel, for what only the Slicer application can confirm."""
 
+import sys
+import tempfile
 import time
 import unittest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import slicer
 
-from VesselWallDenoiseLib.measure import FEWEST_SQUARES, propose_squares
+from VesselWallDenoiseLib.measure import FEWEST_SQUARES, Scan, propose_squares
+from VesselWallDenoiseLib.study import reading
 
 from .jobs import packages
 from .panel.RoiSection import FIND_WALL
@@ -16,6 +20,11 @@ from .scene.Squares import Squares
 
 PATIENCE_SECONDS = 600  # the first run installs ONNX Runtime
 SAMPLE_WALL_MM = 0.8
+
+
+def _viewsOnScreen() -> set[str]:
+    nodes = (view.GetSliceNode() for view in views.allViews())
+    return {node.GetLayoutName() for node in nodes if node.IsMappedInLayout()}
 
 
 class SelfTest:
@@ -28,6 +37,21 @@ class SelfTest:
         self._workspace = self._panel.workspace
 
     def run(self) -> None:
+        """Slicer only prints an error in a slot or an observer. Here it fails the test."""
+        escaped, usualHook = [], sys.excepthook
+
+        def note(*error: Any) -> None:
+            escaped.append(error[1])
+            usualHook(*error)
+
+        sys.excepthook = note
+        try:
+            self._walk()
+        finally:
+            sys.excepthook = usualHook
+        self._case.assertEqual(escaped, [])
+
+    def _walk(self) -> None:
         self._panel.scans.loadSample()
         self._rest()
         self._case.assertIsNotNone(self._workspace.alignment, "The sample's reference was not registered.")
@@ -36,6 +60,7 @@ class SelfTest:
         self._changeStrength()
         self._measureWall()
         self._scoreQuality()
+        self._scoreBlind()
         if packages.isInstalled("radiomics"):
             scan = self._workspace.scan
             Squares(scan).add(propose_squares(volumes.storedVolume(scan), FEWEST_SQUARES))
@@ -47,6 +72,7 @@ class SelfTest:
     def _denoise(self) -> None:
         self._click(self._panel.denoise.denoiseButton)
         self._case.assertEqual(len(self._workspace.results), 1)
+        self._case.assertEqual(_viewsOnScreen(), {views.LEFT, views.RIGHT})
         self._case.assertIs(views.shownIn(views.LEFT), self._workspace.scan)
         self._case.assertIs(views.shownIn(views.RIGHT), self._workspace.result.node)
         reference = volumes.voxelsOf(self._workspace.reference)
@@ -87,6 +113,33 @@ class SelfTest:
     def _scoreQuality(self) -> None:
         self._click(self._panel.quality.brisqueButton)
         self._case.assertEqual(len(self._panel.quality.grid.headings), 3)
+
+    def _scoreBlind(self) -> None:
+        """These scores are nobody's opinion, and go with their folder."""
+        scoring, code = self._panel.scoring, 16 * "0"
+        scan = volumes.storedVolume(self._workspace.scan)
+        wall = rois.curvesOf(self._workspace.scan)[0]
+        with tempfile.TemporaryDirectory(dir=slicer.app.temporaryPath) as name:
+            folder = Path(name)
+            reading.write_blinded(
+                Scan(scan), float(np.median(scan.voxels)), reading.volume_file(folder, code)
+            )
+            reading.list_for_reading(folder, [code], seed=0)
+            try:
+                scoring.start(name, "Self-test")
+                self._rest()
+                self._case.assertLessEqual({"Red", "Yellow", "Green"}, _viewsOnScreen())
+                self._case.assertFalse(wall.GetDisplayVisibility())
+                for key in ("0", "Backspace", "1", "2"):
+                    self._case.assertEqual(scoring.shortcuts[key].key.toString(), key)
+                    scoring.shortcuts[key].activated()
+                    self._rest()
+                self._case.assertEqual([score.value for score in reading.read_scores(folder)], [1, 2])
+            finally:
+                scoring.stop()
+        self._rest()
+        self._case.assertTrue(wall.GetDisplayVisibility())
+        self._case.assertIs(views.shownIn(views.RIGHT), self._workspace.result.node)
 
     def _voxels(self) -> list[np.ndarray]:
         return [volumes.voxelsOf(node) for node in (self._workspace.scan, self._workspace.result.node)]

@@ -78,7 +78,8 @@ class Panel:
             return
         if self._isShown:
             self.workspace.placing.update(self.workspace.scan)
-            for section in self.sections:
+            # The steps would take the blinded volume for a scan.
+            for section in [self.scoring] if self.scoring.reading else self.sections:
                 section.activity.redraw(section.refresh)
         self._watcher.update()
 

@@ -18,7 +18,6 @@ from . import widgets
 from .Section import Section
 
 REST_MILLISECONDS = 250
-LAYOUT_MILLISECONDS = 100
 
 
 class ResultControls:
@@ -65,7 +64,7 @@ class ResultControls:
 
     def showSideBySide(self) -> None:
         self._workspace.show()
-        self._layoutTimer.start(LAYOUT_MILLISECONDS)  # the views get their new sizes, and so zooms, later
+        self._layoutTimer.start(views.LAYOUT_MILLISECONDS)
 
     def close(self) -> None:
         self._blendTimer.stop()

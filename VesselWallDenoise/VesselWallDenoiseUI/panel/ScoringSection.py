@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.study.reading import DELINEATION, QUALITY, SCORES, Reading
 
+from ..scene import views
 from ..scene.BlindedView import BlindedView
 from ..scene.Workspace import Workspace
 from . import widgets
@@ -58,13 +59,16 @@ class ScoringSection(Section):
         self._scoring = widgets.column(self.place, self._scale, widgets.row(self.backButton, self.stopButton))
         self.widget = widgets.fold(_("Blinded scoring"), self._start, self._scoring, self.activity.widget)
         keys = {**{str(value): self.scoreButtons[value] for value in SCORES}, BACK_KEY: self.backButton}
-        self._shortcuts = [widgets.shortcut(key, button) for key, button in keys.items()]
+        self.shortcuts = {key: widgets.shortcut(key, button) for key, button in keys.items()}
+        self._layoutTimer = widgets.timer(self._view.fit)
 
     def refresh(self) -> None:
-        reading = self.reading
+        reading, wasAtStart = self.reading, self._start.visible
         self._start.visible, self._scoring.visible = reading is None, reading is not None
         if reading is None:
             return
+        if wasAtStart:  # or the focus passes to the Python console, which would take the keys
+            self._scoring.setFocus()
         self._scale.visible, self.backButton.enabled = not reading.is_finished, not reading.is_at_start
         if reading.is_finished:
             done = _("All {count} volumes are scored. Run the study again to add the scores to its report.")
@@ -77,13 +81,21 @@ class ScoringSection(Section):
             button.text = f"{value}   {MEANINGS[reading.criterion][value]}"
             button.checked = reading.given(reading.criterion) == value
 
+    def start(self, folder: str, reader: str) -> None:
+        self.reading = Reading(folder, reader)
+        self.workspace.placing.stop()
+        self.workspace.changed()
+        self._showVolume()
+
     def stop(self) -> None:
         self.forget()
         self.workspace.show()
+        self.workspace.changed()
 
     def forget(self) -> None:
         self.reading = None
-        self._view.clear()
+        self._layoutTimer.stop()
+        self._view.close()
 
     def close(self) -> None:
         super().close()
@@ -93,9 +105,7 @@ class ScoringSection(Section):
         if not self.readerBox.text.strip():
             raise InputError(_("Type your name or initials first."))
         if folder := qt.QFileDialog.getExistingDirectory(self.widget, _("Choose the study's folder")):
-            self.reading = Reading(folder, self.readerBox.text)
-            self.workspace.placing.stop()
-            self._showVolume()
+            self.start(folder, self.readerBox.text)
 
     def _score(self, value: int) -> None:
         if self.reading is None or self.reading.is_finished:
@@ -118,3 +128,4 @@ class ScoringSection(Section):
             self._shownNumber = reading.number
             if not reading.is_finished:
                 self._view.show(reading.volume())
+                self._layoutTimer.start(views.LAYOUT_MILLISECONDS)

@@ -12,7 +12,7 @@ from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.inference.strength import removed_noise
 from VesselWallDenoiseLib.volume import Provenance, Volume
 
-from . import volumes
+from . import views, volumes
 from .stored import key, nodesOfKind, sourceOf, tag
 from .volumes import Node
 
@@ -78,6 +78,7 @@ class Result:
 
     def dropRemovedNoise(self) -> None:
         if node := self.removedNoise:
+            views.replaceEverywhere(node, self.node)  # or Slicer puts some other volume in the linked views
             slicer.mrmlScene.RemoveNode(node)
 
     def forExport(self) -> Volume:

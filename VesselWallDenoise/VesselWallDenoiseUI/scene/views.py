@@ -13,6 +13,12 @@ from .stored import scanOf
 from .volumes import Node
 
 LEFT, RIGHT = "Red", "Yellow"
+LAYOUT_MILLISECONDS = 100  # in a new layout the views get their sizes, and so their zooms, only later
+
+
+def allViews() -> list[Any]:
+    """The logic of every slice view that Slicer has made, those outside the present layout too."""
+    return list(slicer.app.applicationLogic().GetSliceLogics() or ())
 
 
 def _view(name: str) -> Any:
@@ -33,7 +39,7 @@ def show(name: str, volume: Node) -> None:
 
 
 def replaceEverywhere(old: Node, new: Node) -> None:
-    for view in slicer.app.applicationLogic().GetSliceLogics():
+    for view in allViews():
         if old and view.GetBackgroundLayer().GetVolumeNode() is old:
             view.GetSliceCompositeNode().SetBackgroundVolumeID(new.GetID())
 
@@ -86,7 +92,7 @@ def visibleBoxes(volume: Node) -> list[Box]:
     """For each view that shows the volume, the block of voxels that it draws from."""
     frame, grid = volume.GetParentTransformNode(), Scan(volumes.storedVolume(volume))
     boxes = []
-    for view in slicer.app.applicationLogic().GetSliceLogics():
+    for view in allViews():
         if volume in (view.GetBackgroundLayer().GetVolumeNode(), view.GetForegroundLayer().GetVolumeNode()):
             node = view.GetSliceNode()
             pixels = itertools.product((0, node.GetDimensions()[0]), (0, node.GetDimensions()[1]), [0], [1])
