@@ -2,10 +2,10 @@ cmake_minimum_required(VERSION 3.20.6...3.28 FATAL_ERROR)
 
 project(VesselWallDenoise)
 
-# The extensions index needs these three. Fill them in once the repository has a public address.
-set(EXTENSION_HOMEPAGE "")
-set(EXTENSION_ICONURL "")
-set(EXTENSION_SCREENSHOTURLS "")
+# example.org is a placeholder. The index reads these as text, so they cannot share a variable.
+set(EXTENSION_HOMEPAGE "https://example.org/SlicerVesselWallDenoise")
+set(EXTENSION_ICONURL "https://example.org/SlicerVesselWallDenoise/Resources/icon.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerVesselWallDenoise/Resources/denoise.png https://example.org/SlicerVesselWallDenoise/Resources/measure.png")
 set(EXTENSION_CONTRIBUTORS "The VesselWallDenoise developers")
 set(EXTENSION_DESCRIPTION "Denoise vessel-wall MRI in seconds on a CPU, and measure SNR, wall thickness and radiomics concordance. For research only.")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")

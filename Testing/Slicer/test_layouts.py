@@ -1,6 +1,7 @@
 """The module as Slicer finds it: in a checkout, and in what CMake installs."""
 
 import ast
+import json
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ import pytest
 
 CHECKOUT = Path(__file__).parents[2]
 MODULE = CHECKOUT / "VesselWallDenoise"
+NOT_IN_SLICER = ("matplotlib", "onnx", "pandas", "psutil", "rich", "skimage", "torch", "typer")
 
 # Like Slicer's macro, it refuses a missing file and ships only what lies below the calling folder.
 SLICER_CONFIG = """
@@ -36,9 +38,11 @@ application = Application(*map(pathlib.Path, sys.argv[1:]))
 assert "VesselWallDenoiseUI" not in sys.modules and "scipy" not in sys.modules, "Slicer's start would wait"
 assert sys.modules["VesselWallDenoiseLib"].__file__.startswith(sys.argv[2])
 sys.excepthook = lambda *error: print("Escaped:", *error)
+application.is_testing = True
 application.open_module()
 application.module.VesselWallDenoiseTest().runTest()
-assert not {"onnxruntime", "torch", "radiomics", "typer", "skimage"} & set(sys.modules)
+assert not {"onnxruntime", "radiomics"} & set(sys.modules)
+assert not list(application.temporary_path.iterdir()), "the self-test left files behind"
 application.close_module()
 print("Passed", flush=True)
 """
@@ -72,7 +76,10 @@ def test_the_self_test_passes_in_the_installed_extension_beside_another_copy_of_
     application, installed, tmp_path
 ):
     command = [sys.executable, "-c", SELF_TEST, tmp_path, installed]
-    environment = os.environ | {"PYTHONPATH": str(CHECKOUT)}
+    (absent := tmp_path / "absent").mkdir()
+    for name in NOT_IN_SLICER:
+        (absent / f"{name}.py").write_text("raise ModuleNotFoundError(__name__)")
+    environment = os.environ | {"PYTHONPATH": f"{CHECKOUT}{os.pathsep}{absent}"}
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
     assert run.stdout.endswith("Passed\n"), run.stderr
     assert "Escaped" not in run.stdout
@@ -90,6 +97,26 @@ def test_dropping_the_checkout_on_slicer_finds_exactly_one_module():
     assert list(MODULE.glob("*.py")) == [MODULE / "VesselWallDenoise.py"]
     assert not list(CHECKOUT.glob("*.py"))
     assert (MODULE / "Resources" / "Icons" / "VesselWallDenoise.svg").is_file()
+
+
+def test_the_index_entry_agrees_with_cmake_and_the_module(application):
+    cmake = (CHECKOUT / "CMakeLists.txt").read_text("utf-8")
+    stated = dict(re.findall(r'set\(EXTENSION_(\w+) "(.*)"\)', cmake))
+    (project,) = re.findall(r"^project\((\w+)\)", cmake, re.MULTILINE)
+    entry = json.loads((CHECKOUT / f"{project}.json").read_text("utf-8"))
+    assert "slicer-extension-catalog-entry-schema" in entry["$schema"]
+    assert [entry["category"]] == application.module_info.categories
+    assert (entry["build_dependencies"] or ["NA"]) == stated["DEPENDS"].split()
+    assert entry["scm_url"] == stated["HOMEPAGE"] + ".git"
+    for address in (stated["ICONURL"], *stated["SCREENSHOTURLS"].split()):
+        assert entry["scm_url"].split("/")[-1].removesuffix(".git") in address.split("/")
+        assert CHECKOUT.joinpath(*address.split("/")[-2:]).is_file()
+
+
+def test_after_reload_the_panel_follows_the_scene(user, sample_files):
+    user.application.reload_module()
+    scan = user.load(sample_files / "fast.nrrd")
+    assert user.panel.scans.scanSelector.currentNode() is scan
 
 
 def test_the_module_uses_only_the_parts_of_slicer_util_that_slicer_5_10_has():
