@@ -1,9 +1,10 @@
-"""Make the icon and the screenshots, from the simulated sample and the shipped model.
+"""Make the icon and the pictures, from the simulated sample and the shipped model.
 
 Run `python -m Resources.make_pictures` in the checkout, with the test dependencies installed. The panel and
 the slice views are the real ones; the test rig stands in for Slicer's window, folding bars and plot views.
 """
 
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from Testing.Slicer.rig.application import CHECKOUT, Application
 from Testing.Slicer.rig.pythonqt import unwrap
 from Testing.Slicer.rig.user import User, circle
+from VesselWallDenoiseLib.cli.demo import demo
 
 from PySide6 import QtGui, QtSvg  # isort: skip  # the rig has to choose Qt's platform first
 
@@ -79,3 +81,5 @@ def main(folder: Path) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
         main(Path(temporary))
+        demo(Path(temporary, "demo"))
+        shutil.copyfile(Path(temporary, "demo", "demo.png"), FOLDER / "before-and-after.png")
