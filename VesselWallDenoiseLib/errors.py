@@ -27,3 +27,10 @@ class TrainingError(VesselWallDenoiseError):
 
 class Cancelled(VesselWallDenoiseError):
     """Raised from a progress callback to stop the work."""
+
+
+def reason_of(error: Exception) -> str:
+    """For one scan of a cohort. Another library's message may quote a header, so only its kind is told."""
+    if isinstance(error, VesselWallDenoiseError):
+        return str(error)
+    return f"Unexpected {type(error).__name__}. Run `vwdenoise denoise` on this scan to see more."

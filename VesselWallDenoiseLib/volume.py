@@ -32,6 +32,8 @@ class Provenance:
     """The scanner's deep-learning reconstruction, if the DICOM header names one."""
     source_stack: str | None = field(default=None, repr=False)
     """Tells apart the volumes of a DICOM file that holds several."""
+    weights: str | None = None
+    """The start of the checksum of the model's weights, which tells apart two models of one name."""
 
     @property
     def earlier_denoising(self) -> str | None:

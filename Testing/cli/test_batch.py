@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from VesselWallDenoiseLib.batch import results
-from VesselWallDenoiseLib.batch.find import Scan
+from VesselWallDenoiseLib.batch.find import FoundScan
 from VesselWallDenoiseLib.batch.run import Batch
 from VesselWallDenoiseLib.errors import InputError, OutputError
 from VesselWallDenoiseLib.io import read_volume, write_volume
@@ -20,13 +20,15 @@ NAMES = ["a.nrrd", "site 2/b.v1.nii.gz", "site 2/患者/series"]
 class Halver:
     """In a model's place, so that each output can be traced to its input exactly."""
 
-    def __init__(self, name="halver"):
-        self.card = SimpleNamespace(name=name)
+    def __init__(self, name="halver", weights="0123abcd"):
+        self.card = SimpleNamespace(name=name, short_checksum=weights)
         self.references = []
 
     def __call__(self, volume, *, strength, match, progress):
         self.references.append(match and match.provenance.source_files[0].name)
-        provenance = replace(volume.provenance, model=self.card.name, strength=strength)
+        provenance = replace(
+            volume.provenance, model=self.card.name, weights=self.card.short_checksum, strength=strength
+        )
         return replace(volume, voxels=volume.voxels / 2, provenance=provenance)
 
 
@@ -90,6 +92,7 @@ def test_results_of_other_settings_do_not_pass_as_done(tree):
     for options in (
         {},
         {"strength": 0.3, "denoiser": Halver("other")},
+        {"strength": 0.3, "denoiser": Halver(weights="ffffffff")},
         {"strength": 0.3, "match": tree / "a.nrrd"},
     ):
         assert all("other settings" in reason for reason in run(tree, **options).values())
@@ -158,5 +161,5 @@ def test_reading_and_writing_go_on_while_the_network_runs(tree, monkeypatch):
     monkeypatch.setattr(
         Halver, "__call__", meeting(Halver.__call__, lambda _, v: v.provenance.source_files[0], NAMES[1])
     )
-    monkeypatch.setattr(Scan, "read", meeting(Scan.read, lambda scan: scan.name, NAMES[2]))
+    monkeypatch.setattr(FoundScan, "read", meeting(FoundScan.read, lambda scan: scan.name, NAMES[2]))
     assert run(tree) == dict.fromkeys(NAMES, "denoised")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Scan:
+class FoundScan:
     name: Path
     """Its output's path under the output folder."""
     files: tuple[Path, ...] = ()
@@ -38,7 +38,7 @@ class Scan:
         raise InputError(f"The files in {self.files[0].parent} changed during the run. Run it again.")
 
 
-def find_scans(root: Path, *, series: str | None = None, leave_out: tuple[Path, ...] = ()) -> list[Scan]:
+def find_scans(root: Path, *, series: str | None = None, leave_out: tuple[Path, ...] = ()) -> list[FoundScan]:
     """Every image file and DICOM volume, in an order that is the same on every machine.
 
     `series` chooses among each folder's DICOM volumes. No header is kept, which saves memory.
@@ -51,7 +51,7 @@ def find_scans(root: Path, *, series: str | None = None, leave_out: tuple[Path, 
             continue
         if extension := image_extension(file):
             name = scan_name(file) + SINGLE_FILE_FORM.get(extension, extension)
-            scans.append(Scan(file.relative_to(root).with_name(name), (file,)))
+            scans.append(FoundScan(file.relative_to(root).with_name(name), (file,)))
         elif is_dicom(file) and file.name.upper() != "DICOMDIR":
             dicom_files.append(file)
 
@@ -96,7 +96,7 @@ def _homes_of(files: list[Path]) -> dict[Path, list[Path]]:
 
 def _dicom_scans(
     files: list[Path], home: Path, name: Path, series: str | None, *, is_crowded: bool
-) -> Iterator[Scan]:
+) -> Iterator[FoundScan]:
     from ..io.dicom.stacks import choose_stack, find_stacks
 
     try:
@@ -107,15 +107,15 @@ def _dicom_scans(
                 [choose_stack(stacks, series, home)] if by_place else [s for s in stacks if s.matches(series)]
             )
     except InputError as error:
-        yield Scan(name, fault=error)
+        yield FoundScan(name, fault=error)
         return
     own_names = dict(zip(stacks, _names_of(stacks), strict=True))
     for stack in chosen:
         own_name = name if len(stacks) == 1 and not is_crowded else name / own_names[stack]
-        yield Scan(own_name, stack.files, stack.key, next(iter(stack.faults), None))
+        yield FoundScan(own_name, stack.files, stack.key, next(iter(stack.faults), None))
     # A series that cannot be read at all has no stack, and must not vanish from the summary.
     for file, fault in (stacks[0].faults_elsewhere if stacks and not series else {}).items():
-        yield Scan(name / file.name, fault=fault)
+        yield FoundScan(name / file.name, fault=fault)
 
 
 def _names_of(stacks: list["Stack"]) -> Iterator[str]:
@@ -130,7 +130,7 @@ def _names_of(stacks: list["Stack"]) -> Iterator[str]:
         yield name if totals[name] == 1 else f"{name}-{seen[name]}"
 
 
-def _with_clashes_marked(scans: list[Scan]) -> Iterator[Scan]:
+def _with_clashes_marked(scans: list[FoundScan]) -> Iterator[FoundScan]:
     totals = Counter(str(scan.name).casefold() for scan in scans)  # some disks ignore letter case
     for scan in scans:
         if totals[str(scan.name).casefold()] > 1 and not scan.fault:

@@ -8,16 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import Cancelled, InputError, OutputError, VesselWallDenoiseError
+from ..errors import Cancelled, InputError, OutputError, reason_of
 from ..inference.strength import check_strength
 from ..io import list_cohort, overlap, read_provenance, read_volume, scan_name
 from ..io.note import note_of
 from ..io.outputs import folder_entries
 from ..volume import Volume
-from .find import Scan, find_scans
+from .find import FoundScan, find_scans
 from .results import Outputs, denoise_scan
 
 if TYPE_CHECKING:
+    from ..inference.cards import ModelCard
     from ..inference.denoiser import Denoiser
 
 
@@ -64,14 +65,14 @@ class Batch:
             if folder.exists() and not folder.is_dir():
                 raise OutputError(f"{folder} is a file, and the output is a folder. Choose another name.")
 
-    def scans(self) -> list[Scan]:
+    def scans(self) -> list[FoundScan]:
         """This shard's scans. They do not depend on what is done, so shards may start at any time."""
         leave_out = (*self._output_dirs, *self._inputs[1:])
         index, count = self.shard
         return find_scans(self.input_dir, series=self.series, leave_out=leave_out)[index - 1 :: count]
 
     def run(
-        self, scans: list[Scan], denoiser: "Denoiser", progress: Callable[[float], None] | None = None
+        self, scans: list[FoundScan], denoiser: "Denoiser", progress: Callable[[float], None] | None = None
     ) -> Iterator[Outcome]:
         """One outcome a scan, in order. `progress` gets the share of all the work that is done."""
         references = list_cohort(self.match) if self.match and self.match.is_dir() else None
@@ -81,7 +82,7 @@ class Batch:
                 progress((position + share) / len(scans))
 
         with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
-            reads = (reader.submit(self._read, scan, denoiser.card.name, references) for scan in scans)
+            reads = (reader.submit(self._read, scan, denoiser.card, references) for scan in scans)
             next_read = next(reads, None)
             writing: Future[Outcome] | None = None
             for position, scan in enumerate(scans):
@@ -104,13 +105,13 @@ class Batch:
     def _output_dirs(self) -> list[Path]:
         return Outputs(self.output_dir, self.removed_noise_dir).paths
 
-    def _outputs(self, scan: Scan) -> Outputs:
+    def _outputs(self, scan: FoundScan) -> Outputs:
         return Outputs(
             self.output_dir / scan.name, self.removed_noise_dir and self.removed_noise_dir / scan.name
         )
 
     def _read(
-        self, scan: Scan, model: str, references: dict[str, Path] | None
+        self, scan: FoundScan, model: "ModelCard", references: dict[str, Path] | None
     ) -> tuple[Volume, Volume | None] | None:
         """The scan and its reference, or None if it is done already."""
         if scan.fault:
@@ -126,7 +127,7 @@ class Batch:
                 raise InputError(f"{self.match} holds no reference named {person}. Add one.")
         return scan.read(), read_volume(reference) if reference else None
 
-    def _is_done(self, output: Path, model: str) -> bool:
+    def _is_done(self, output: Path, model: "ModelCard") -> bool:
         """Raises if `output` is in the way: a cohort must not mix results of different settings."""
         if not output.exists() or (output.is_dir() and not folder_entries(output)):
             return False
@@ -137,11 +138,8 @@ class Batch:
             )
         if self.overwrite:
             return False
-        if (earlier.model, earlier.strength, earlier.is_matched) != (
-            model,
-            round(self.strength, 4),
-            bool(self.match),
-        ):
+        wanted = (model.name, model.short_checksum, round(self.strength, 4), bool(self.match))
+        if (earlier.model, earlier.weights, earlier.strength, earlier.is_matched) != wanted:
             raise OutputError(
                 f"{output} has other settings ({note_of(earlier)}). Use --overwrite, or another folder."
             )
@@ -149,7 +147,7 @@ class Batch:
 
     def _denoise(
         self,
-        scan: Scan,
+        scan: FoundScan,
         reading: Future[tuple[Volume, Volume | None] | None],
         denoiser: "Denoiser",
         progress: Callable[[float], None],
@@ -165,19 +163,12 @@ class Batch:
         except Cancelled:
             raise
         except Exception as error:  # one scan must not end a night's run
-            return partial(Outcome, scan.name, Status.FAILED, _reason(error))
+            return partial(Outcome, scan.name, Status.FAILED, reason_of(error))
         return partial(self._write, scan, original, denoised)
 
-    def _write(self, scan: Scan, original: Volume, denoised: Volume) -> Outcome:
+    def _write(self, scan: FoundScan, original: Volume, denoised: Volume) -> Outcome:
         try:
             self._outputs(scan).write(original, denoised, overwrite=True)  # _is_done saw that they are ours
         except Exception as error:
-            return Outcome(scan.name, Status.FAILED, _reason(error))
+            return Outcome(scan.name, Status.FAILED, reason_of(error))
         return Outcome(scan.name, Status.DENOISED)
-
-
-def _reason(error: Exception) -> str:
-    """Another library's message may quote a header, so only its kind is told."""
-    if isinstance(error, VesselWallDenoiseError):
-        return str(error)
-    return f"Unexpected {type(error).__name__}. Run `vwdenoise denoise` on this scan to see more."

@@ -17,9 +17,8 @@ from .denoise_options import (
     SeriesOption,
     StrengthOption,
     chosen_strength,
-    progress_bar,
-    stop_cleanly_when_killed,
 )
+from .terminal import printable, progress_bar, stop_cleanly_when_killed
 
 
 def batch(
@@ -67,12 +66,13 @@ def batch(
     with progress_bar("Denoising") as progress:
         for outcome in job.run(scans, denoiser, progress):
             outcomes.append(outcome)
-            print(f"[{len(outcomes)}/{len(scans)}] {outcome.name}: {outcome.status.value}", flush=True)
+            line = f"[{len(outcomes)}/{len(scans)}] {outcome.name}: {outcome.status.value}"
+            print(printable(line), flush=True)
             if outcome.reason:
-                print(f"Error: {outcome.name}: {outcome.reason}", file=sys.stderr)
+                print(printable(f"Error: {outcome.name}: {outcome.reason}"), file=sys.stderr)
 
     totals = Counter(outcome.status for outcome in outcomes)
     print(", ".join(f"{totals[status]} {status.value}" for status in Status) + ".")
     if totals[Status.FAILED]:
-        print("Failed:", *(o.name for o in outcomes if o.status is Status.FAILED), sep="\n  ")
+        print("Failed:", *(printable(str(o.name)) for o in outcomes if o.status is Status.FAILED), sep="\n  ")
         raise typer.Exit(1)

@@ -13,9 +13,8 @@ from .denoise_options import (
     SeriesOption,
     StrengthOption,
     chosen_strength,
-    progress_bar,
-    stop_cleanly_when_killed,
 )
+from .terminal import progress_bar, stop_cleanly_when_killed
 
 
 def denoise(

@@ -1,9 +1,5 @@
-"""What `denoise` and `batch` share: their options, the progress bar, and a clean stop."""
+"""The options of the commands that denoise."""
 
-import signal
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from typing import Annotated
 
@@ -48,25 +44,3 @@ def chosen_strength(strength: float | None, *, is_matched: bool) -> float:
         raise InputError("--match sets how much noise is left. Give --match or --strength, not both.")
     check_strength(strength)
     return strength
-
-
-def stop_cleanly_when_killed() -> None:
-    """A scheduler's kill, or a closed terminal, then clears the drafts as Ctrl-C does."""
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # as by nohup
-            signal.signal(getattr(signal, name), lambda number, frame: sys.exit(128 + number))
-
-
-@contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
-    """A callback for the share that is done. There is none outside a terminal, so logs stay plain."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True, soft_wrap=True)
-    with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task(label, total=1)
-        yield lambda share: bar.update(task, completed=share)

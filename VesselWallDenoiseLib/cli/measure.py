@@ -16,10 +16,10 @@ from .measure_options import (
     check_csv,
     print_json,
     print_table,
-    printable,
     read_images,
     write_csv,
 )
+from .terminal import printable
 
 _NOT_PRINTED = ("tissue", "mean", "sd", "gain", "note")
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..errors import InputError
+from .terminal import printable
 
 if TYPE_CHECKING:
     from ..measure import Table
@@ -76,8 +77,3 @@ def print_table(table: Table) -> None:
             cell + pad if text else pad + cell for cell, pad, text in zip(line, pads, is_text, strict=True)
         )
         print("  ".join(cells).rstrip())
-
-
-def printable(text: str) -> str:
-    """A name from a file must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in text)

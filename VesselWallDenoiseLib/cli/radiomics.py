@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from .denoise_options import progress_bar
 from .measure_options import (
     ROIS_HELP,
     CsvOption,
@@ -15,10 +14,10 @@ from .measure_options import (
     check_csv,
     print_json,
     print_table,
-    printable,
     read_images,
     write_csv,
 )
+from .terminal import printable, progress_bar
 
 
 def radiomics(

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from .denoise_options import progress_bar, stop_cleanly_when_killed
+from .terminal import progress_bar, stop_cleanly_when_killed
 
 
 def simulate(

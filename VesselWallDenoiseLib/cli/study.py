@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .denoise_options import Device, DeviceOption, progress_bar, stop_cleanly_when_killed
-from .measure_options import printable
+from .denoise_options import Device, DeviceOption
+from .terminal import printable, progress_bar, stop_cleanly_when_killed
 
 
 def study(

@@ -49,6 +49,10 @@ class ModelCard:
         """The SHA-256 of the weights."""
         return self.files[WEIGHTS_FILE]
 
+    @property
+    def short_checksum(self) -> str:
+        return self.checksum[:8]
+
     def read(self, file_name: str) -> bytes:
         """One of the model's files, checked against the card."""
         try:

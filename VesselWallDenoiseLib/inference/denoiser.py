@@ -63,6 +63,7 @@ class Denoiser:
         provenance = replace(
             volume.provenance,
             model=self.card.name,
+            weights=self.card.short_checksum,
             strength=strength,
             is_matched=match is not None,
             is_removed_noise=False,

@@ -9,7 +9,7 @@ from ..volume import Provenance
 _NOTE = re.compile(
     r"(?P<kind>Denoised|Noise removed) by VesselWallDenoise"
     r"(?:, strength (?P<strength>\d(?:\.\d+)?))?(?P<matched>, noise matched)?"
-    r", model (?P<model>[\w.~%-]+)",
+    r", model (?P<model>[\w.~%-]+)(?:@(?P<weights>[0-9a-f]{8}))?",
     re.ASCII,
 )
 
@@ -21,7 +21,8 @@ def note_of(provenance: Provenance) -> str:
     kind = "Noise removed" if provenance.is_removed_noise else "Denoised"
     strength = "" if provenance.strength is None else f", strength {round(provenance.strength, 4):g}"
     matched = ", noise matched" if provenance.is_matched else ""
-    return f"{kind} by VesselWallDenoise{strength}{matched}, model {quote(provenance.model, safe='')}"
+    model = quote(provenance.model, safe="") + (f"@{provenance.weights}" if provenance.weights else "")
+    return f"{kind} by VesselWallDenoise{strength}{matched}, model {model}"
 
 
 def with_note(provenance: Provenance, text: str) -> Provenance:
@@ -31,6 +32,7 @@ def with_note(provenance: Provenance, text: str) -> Provenance:
     return replace(
         provenance,
         model=unquote(note["model"]),
+        weights=note["weights"],
         strength=float(note["strength"]) if note["strength"] else None,
         is_matched=bool(note["matched"]),
         is_removed_noise=note["kind"] != "Denoised",
