@@ -62,3 +62,10 @@ def test_proposals_lie_inside_the_other_scans(head):
 def test_a_scan_without_room_is_explained(voxels, message):
     with pytest.raises(InputError, match=message):
         propose_squares(Volume(voxels))
+
+
+def test_no_proposed_square_touches_a_voxel_without_a_value():
+    voxels = np.random.default_rng(0).normal(100, 5, (8, 120, 120))
+    voxels[:, 60, 60] = np.nan
+    for square in propose_squares(Volume(voxels), 12):
+        assert np.abs(square.centre[:2] - 60).max() > 24

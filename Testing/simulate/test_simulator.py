@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
 from VesselWallDenoiseLib.simulate import acquisition
-from VesselWallDenoiseLib.simulate.anatomy import Tissue, generated_tissue
+from VesselWallDenoiseLib.simulate.anatomy import Anatomy, generated_tissue
 from VesselWallDenoiseLib.simulate.compressed_sensing import Protocol, compressed_sense
 from VesselWallDenoiseLib.simulate.examples import BLOCK_SHAPE, random_example
 from VesselWallDenoiseLib.simulate.sample import vessel_phantom
@@ -70,7 +70,7 @@ def test_reconstruction_undoes_the_undersampling_and_is_exact_without_it():
 @quick
 @given(seed=st.integers(0, 10**6))
 def test_training_examples_are_sound(seed):
-    scan = Tissue(generated_tissue((20, 50, 70), rng()).voxels, own_noise=0.03)
+    scan = Anatomy(generated_tissue((20, 50, 70), rng()).voxels, own_noise=0.03)
     noisy, clean, findings = random_example([scan], rng(seed))
     assert noisy.shape == clean.shape == findings.shape == BLOCK_SHAPE
     assert 0 < np.std(noisy - clean) < 0.7

@@ -44,9 +44,14 @@ def test_holm_steps_down_and_passes_over_tests_that_were_not_made():
 def test_too_few_people_or_no_variation_give_a_reason_and_no_p_value():
     assert "too few" in paired_test(DRUG_1[:2], DRUG_2[:2]).note
     assert paired_test(DRUG_1[:2], DRUG_2[:2]).p is None
-    assert paired_test(DRUG_1 + 1, DRUG_1).p is None
+    assert paired_test(DRUG_1, DRUG_1).p is None
     four = summarise(DRUG_1[:4])
     assert four.low < four.mean and four.ks_p is None and "too few" in four.note
+
+
+def test_scores_that_all_differ_alike_get_a_sign_test():
+    test = paired_test(np.full(14, 3.0), np.ones(14))
+    assert (test.t, test.p) == (None, pytest.approx(2 / 2**14))
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
@@ -65,5 +70,5 @@ def test_the_person_is_the_unit_and_a_pair_uses_only_walls_that_both_could_measu
         many.add(outcomes.THICKNESS, "theirs", theirs, str(part))
     one.add(outcomes.THICKNESS, "ours", 10, "0")
     results = Results(["ours", "theirs"], [many, one])
-    assert results.values(outcomes.THICKNESS, "ours") == {"many walls": 4, "one wall": 10}
+    assert results.values(outcomes.THICKNESS, "ours") == {"many walls": 2, "one wall": 10}
     assert results.pairs(outcomes.THICKNESS, "ours", "theirs").tolist() == [[2], [1.5]]

@@ -23,6 +23,7 @@ from VesselWallDenoiseLib import (
 from VesselWallDenoiseLib.errors import Cancelled
 from VesselWallDenoiseLib.inference.cards import CARD_FILE, fingerprint, read_card
 from VesselWallDenoiseLib.simulate.sample import sample_scan
+from VesselWallDenoiseLib.study.cohort import pair_people
 from VesselWallDenoiseLib.study.reading import Reading
 
 pytest.importorskip("radiomics")
@@ -131,7 +132,7 @@ def test_blur_is_exposed_by_its_lesions_its_walls_and_the_anatomy_that_it_remove
     ours, blur = both("lesion_retention")
     assert 40 < blur < 70 < 80 < ours < 105
     ours, blur = both("removed_anatomy")
-    assert abs(ours) < 0.12 < 0.2 < blur
+    assert abs(ours) < 0.06 < 0.2 < blur
     ours, blur = both("wall_thickness_mm")
     assert blur > ours + 0.1
 
@@ -150,7 +151,8 @@ def test_a_name_stays_text_in_the_tables(out):
 
 def test_the_volumes_for_reading_tell_neither_method_nor_person(out):
     files = list((out / "reading").glob("*.nrrd"))
-    assert len(files) == 3 * len(METHODS) - 1
+    assert len(files) == 3 * (len(METHODS) - 1)  # the own model is a copy of a shipped one
+    assert len({file.stat().st_mtime for file in files}) == 1
     assert len({len(file.read_bytes().partition(b"\n\n")[0].splitlines()) for file in files}) == 1
     for file in (out / "reading").iterdir():
         text = file.name + file.read_bytes().partition(b"\n\n")[0].decode()
@@ -169,9 +171,38 @@ def test_a_second_run_redoes_only_who_changed_and_picks_up_the_scores(cohort, ou
     assert "p2: done" in result.stdout
     assert result.stdout.count("already done") == 2
     assert values(again, "score_image_quality", "input").tolist() == [2, 0, 2]
-    assert len(rows(again, "scores")) == 2 * len(reading.codes)
+    assert len(rows(again, "scores")) == 2 * (3 * len(METHODS) - 1)
     assert "<i>AB, 40" in Page(again).text
     np.testing.assert_array_equal(values(again, "wall_snr", "matched"), values(out, "wall_snr", "matched"))
+
+
+def test_a_person_who_has_left_is_deleted_and_a_copy_is_not_counted_twice(cohort, out, vwdenoise, tmp_path):
+    changed = shutil.copytree(cohort, tmp_path / "cohort")
+    for kind in ("fast", "long"):
+        (changed / kind / "p3.nrrd").unlink()
+        shutil.copy(changed / kind / "p2.nrrd", changed / kind / "p2 copy.nrrd")
+    result = vwdenoise(*command(changed, changed / "out"))
+    assert result.returncode == 1
+    assert "p2 copy: failed: These scans are a copy of those of p2" in result.stdout
+    assert len(rows(changed / "out", "people")) == 2
+    assert len(list((changed / "out" / "reading").glob("*.nrrd"))) == 2 * (len(METHODS) - 1)
+    assert not any('"p3"' in file.read_text() for file in (changed / "out" / "work").glob("*.json"))
+
+
+def test_names_pair_as_different_systems_and_slicer_spell_them(tmp_path):
+    files = {
+        "fast": ["M\u00fcller.nii.gz", "P01.nrrd", "c.mha", "c.json"],
+        "long": ["Mu\u0308ller.nrrd", "p01.nii", "c.nrrd"],
+        "rois": ["m\u00fcller.seg.nrrd", "P01-label.nrrd", "P01.mrk.json", "nobody.nrrd"],
+    }
+    for folder, names in files.items():
+        (tmp_path / folder).mkdir()
+        for name in names:
+            (tmp_path / folder / name).touch()
+    (tmp_path / "rois" / "c").mkdir()
+    people, unpaired = pair_people(*(tmp_path / folder for folder in files))
+    assert {person.name: len(person.rois) for person in people} == {"M\u00fcller": 1, "P01": 2, "c": 0}
+    assert [line.partition(":")[0] for line in unpaired] == ["nobody.nrrd"]
 
 
 def test_a_dicom_cohort_without_rois_is_resumed_names_its_bad_scan_and_shows_no_identity(tmp_path):

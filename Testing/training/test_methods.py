@@ -10,7 +10,7 @@ from scipy import ndimage
 from VesselWallDenoiseLib import denoise
 from VesselWallDenoiseLib.inference.constrained import undersampled
 from VesselWallDenoiseLib.inference.networks import PaperUNet
-from VesselWallDenoiseLib.simulate.anatomy import Tissue
+from VesselWallDenoiseLib.simulate.anatomy import Anatomy
 from VesselWallDenoiseLib.simulate.sample import vessel_phantom
 from VesselWallDenoiseLib.training.generator_checks import check_generator, lesion_pattern
 from VesselWallDenoiseLib.training.settings import read_settings
@@ -92,7 +92,7 @@ def test_a_sites_noise_is_measured_without_pairs():
     rng = np.random.default_rng(0)
     streaks = ndimage.gaussian_filter1d(rng.normal(size=(32, 96, 96)), 2, axis=2)
     fast, long = (vessel_phantom(streaks.shape, rng) for _ in range(2))
-    site = measure_site_noise([Tissue(fast + 0.2 * streaks / streaks.std())], [Tissue(long)])
+    site = measure_site_noise([Anatomy(fast + 0.2 * streaks / streaks.std())], [Anatomy(long)])
     assert site.sigma == pytest.approx(0.2, rel=0.15)
     assert site.amplitudes[:, 32].mean() > 10 * site.amplitudes[:, :, 32].mean()
 

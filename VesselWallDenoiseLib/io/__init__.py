@@ -1,6 +1,6 @@
 """Image files, DICOM and ROI files."""
 
-from .cohort import list_cohort
+from .cohort import list_cohort, list_cohorts, name_key
 from .formats import scan_name
 from .outputs import check_output, overlap, whole_file, whole_folder
 from .rois import read_rois
@@ -10,6 +10,8 @@ __all__ = [
     "check_output",
     "check_scan_output",
     "list_cohort",
+    "list_cohorts",
+    "name_key",
     "overlap",
     "read_provenance",
     "read_rois",

@@ -1,5 +1,6 @@
 """A cohort: a folder with one scan a person."""
 
+import unicodedata
 from pathlib import Path
 
 from ..errors import InputError
@@ -25,6 +26,22 @@ def list_cohort(folder: str | Path) -> dict[str, Path]:
     if not scans:
         raise InputError(f"{folder} holds no scan. Give a folder of NIfTI, NRRD, MetaImage or DICOM scans.")
     return dict(sorted(scans.items()))
+
+
+def list_cohorts(*folders: str | Path) -> list[dict[str, Path]]:
+    """`list_cohort` of each folder, with each person's name spelt as it was first found."""
+    spellings: dict[str, str] = {}
+    cohorts: list[dict[str, Path]] = [{} for _ in folders]
+    for folder, scans in zip(folders, cohorts, strict=True):
+        for name, scan in list_cohort(folder).items():
+            if (other := scans.setdefault(spellings.setdefault(name_key(name), name), scan)) != scan:
+                raise InputError(f"{other} and {scan} have the same name. Keep one scan a person.")
+    return cohorts
+
+
+def name_key(name: str) -> str:
+    """Alike for names that differ only in letter case, spaces, or how a system stores an accent."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def _is_dicom_volume(file: Path) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..volume import Volume
-from .scans import Scan, transformed
+from .scans import Scan
 
 
 def coarse_copy(scan: Scan, voxel_mm: float | np.ndarray) -> Volume:
@@ -18,10 +18,7 @@ def coarse_copy(scan: Scan, voxel_mm: float | np.ndarray) -> Volume:
             layer = np.nan_to_num(scan.stored(box), nan=0, posinf=0, neginf=0).mean(axis=0)
         rows = layer.reshape(shape[1], factors[1], -1).mean(axis=1)
         means[k] = rows.reshape(shape[1], shape[2], factors[2]).mean(axis=2) * scan.alignment.gain
-    axes = (scan.to_world[:3, :3] / scan.steps)[:, ::-1]
-    origin = transformed(scan.to_world, (factors - 1) / 2)
-    spacing = (scan.steps * factors)[::-1]
-    return Volume(means, tuple(spacing.tolist()), tuple(origin.tolist()), tuple(axes.ravel().tolist()))
+    return scan.volume_on(means, factors)
 
 
 def tissue_threshold(values: np.ndarray) -> float:

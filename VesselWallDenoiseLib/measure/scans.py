@@ -90,6 +90,13 @@ class Scan:
         """A float64 copy of the voxels, times the gain."""
         return np.multiply(self.stored(box), self.alignment.gain, dtype=float)
 
+    def volume_on(self, voxels: np.ndarray, factors: np.ndarray | int = 1) -> Volume:
+        """Other voxels where the scan lies in the ROIs' world, each covering `factors` of its own."""
+        axes = (self.to_world[:3, :3] / self.steps)[:, ::-1]
+        origin = transformed(self.to_world, (np.ones(3) * factors - 1) / 2)
+        spacing = (self.steps * factors)[::-1]
+        return Volume(voxels, tuple(spacing.tolist()), tuple(origin.tolist()), tuple(axes.ravel().tolist()))
+
     def box_around(self, indices: np.ndarray, margin: int = 0) -> Box | None:
         """The part of the volume around these (n, 3) array indices, or None if there is no such part."""
         starts = np.clip(np.floor(indices.min(axis=0)) - margin, 0, self.shape).astype(int)

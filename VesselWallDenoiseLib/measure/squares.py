@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..errors import InputError
 from ..rois import CurveRoi, MaskRoi, Roi, SquareRoi
 from .coarse import coarse_copy, tissue_threshold
+from .features import MARGIN
 from .planes import Plane
 from .scans import Image, Scan, as_scan, corner_of, transformed
 from .selection import Unmeasurable, select
@@ -83,12 +84,20 @@ def propose_squares(
         if not free[k, j, i]:
             continue
         rectangle = Rectangle(view, factors * (k, j, i) + (gap // 2, 0, 0), np.array([1, SIDE, SIDE]))
-        if all(rectangle.on(other).in_image for other in others):
+        if all(map(_is_readable, [rectangle, *map(rectangle.on, others)])):
             free[k, max(0, j - reach + 1) : j + reach, max(0, i - reach + 1) : i + reach] = False
             starts.append(rectangle.start.tolist())
             if len(starts) == count:
                 break
     return _squares("square", view, np.array(sorted(starts)))
+
+
+def _is_readable(rectangle: Rectangle) -> bool:
+    try:
+        rectangle.pixels(MARGIN)
+    except Unmeasurable:
+        return False
+    return True
 
 
 def _variation(blocks: np.ndarray) -> np.ndarray:

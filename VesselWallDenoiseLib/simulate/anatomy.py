@@ -13,14 +13,14 @@ from .vessels import draw_artery, draw_random_lesion, random_artery
 
 
 @dataclass(frozen=True)
-class Tissue:
+class Anatomy:
     """Voxels whose tissue is near 1, and the SD of the noise that they already carry."""
 
     voxels: np.ndarray
     own_noise: float = 0.0
 
 
-def generated_tissue(shape: tuple[int, ...], rng: np.random.Generator) -> Tissue:
+def generated_tissue(shape: tuple[int, ...], rng: np.random.Generator) -> Anatomy:
     """Noise-free folded layers and overlapping blobs, with a faint texture."""
     voxels = np.full(shape, rng.uniform(0.3, 1.3), np.float32)
     edge = rng.uniform(0.9, 2.2)
@@ -33,10 +33,10 @@ def generated_tissue(shape: tuple[int, ...], rng: np.random.Generator) -> Tissue
             depth -= log_uniform(rng, 1, 6)
     for scale in (5, 12):
         voxels *= 1 + log_uniform(rng, 0.002, 0.05) * smooth_field(shape, scale, rng)
-    return Tissue(voxels)
+    return Anatomy(voxels)
 
 
-def cut_block(scan: Tissue, shape: tuple[int, ...], rng: np.random.Generator) -> Tissue:
+def cut_block(scan: Anatomy, shape: tuple[int, ...], rng: np.random.Generator) -> Anatomy:
     """A piece of a real scan, at a random place, magnification and angle."""
     source = scan.voxels.transpose(rng.permutation(3))
     zoom = float(rng.choice([1, rng.uniform(0.65, 1), rng.uniform(1, 1.4), rng.uniform(1.4, 2.6)], p=_ZOOMS))
@@ -55,7 +55,7 @@ def cut_block(scan: Tissue, shape: tuple[int, ...], rng: np.random.Generator) ->
         outside = ndimage.affine_transform(outside, matrix, offset, tuple(sizes), order=0, mode="mirror")
     block = np.abs(resample(block, shape))
     block[outside[np.ix_(*(np.arange(new) * old // new for new, old in zip(shape, sizes, strict=True)))]] = 0
-    return Tissue(block, scan.own_noise * float(np.sqrt(np.prod(np.minimum(zooms, 1)))))
+    return Anatomy(block, scan.own_noise * float(np.sqrt(np.prod(np.minimum(zooms, 1)))))
 
 
 _ZOOMS = (0.45, 0.25, 0.17, 0.13)
@@ -70,15 +70,15 @@ def piece_with_tissue(source: np.ndarray, sizes: np.ndarray, rng: np.random.Gene
     return np.pad(piece.astype(np.float32), [(0, short) for short in sizes - piece.shape], "symmetric")
 
 
-def without_own_noise(tissue: Tissue) -> Tissue:
+def without_own_noise(tissue: Anatomy) -> Anatomy:
     """Total variation flattens the faint noise of a long scan, and leaves its edges."""
     if not tissue.own_noise:
         return tissue
     voxels = denoise_tv_chambolle(tissue.voxels, weight=1.2 * tissue.own_noise, eps=0, max_num_iter=25)
-    return Tissue(np.where(tissue.voxels == 0, 0, voxels))
+    return Anatomy(np.where(tissue.voxels == 0, 0, voxels))
 
 
-def change_contrast(tissue: Tissue, rng: np.random.Generator) -> Tissue:
+def change_contrast(tissue: Anatomy, rng: np.random.Generator) -> Anatomy:
     """Another weighting of the same tissue: as it is, like T2 or PD made from T1, or arbitrary."""
     knots = np.array([0, 0.12, 0.4, 0.8, 1.2, 1.7, 4])
     kind = rng.choice(["same", "gamma", "T2", "PD", "any"], p=[0.47, 0.15, 0.16, 0.12, 0.1])
@@ -93,7 +93,7 @@ def change_contrast(tissue: Tissue, rng: np.random.Generator) -> Tissue:
     levels = np.linspace(0, 4, 1024)
     curve = ndimage.gaussian_filter1d(np.interp(levels, knots, values), 14, mode="nearest")
     curve = np.abs(curve - curve[0])
-    return Tissue(np.interp(tissue.voxels, levels, curve).astype(np.float32), tissue.own_noise)
+    return Anatomy(np.interp(tissue.voxels, levels, curve).astype(np.float32), tissue.own_noise)
 
 
 def add_findings(voxels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from ..levels import flat_tissue_noise
 from ..volume import Volume
 from .acquisition import central_gain, complex_noise, zero_filled_magnitude
-from .anatomy import Tissue, piece_with_tissue, without_own_noise
+from .anatomy import Anatomy, piece_with_tissue, without_own_noise
 from .compressed_sensing import Protocol, compressed_sense
 from .sample import ACQUIRED_MM, add_arteries, phantom_labels, vessel_phantom
 
@@ -43,7 +43,7 @@ def simulate_person(
         clean = vessel_phantom(SHAPE, rng)
     else:
         # Else the head's own noise would be in both scans, and the long one would have more than a third.
-        piece = Tissue(piece_with_tissue(anatomy, np.array(SHAPE), rng), flat_tissue_noise(anatomy))
+        piece = Anatomy(piece_with_tissue(anatomy, np.array(SHAPE), rng), flat_tissue_noise(anatomy))
         clean = add_arteries(without_own_noise(piece).voxels)
     stored = (SHAPE[0], 2 * SHAPE[1], 2 * SHAPE[2])
     gain = central_gain(SHAPE)

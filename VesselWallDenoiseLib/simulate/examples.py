@@ -7,7 +7,7 @@ import numpy as np
 
 from ..grids import resample
 from . import acquisition
-from .anatomy import Tissue, add_findings, change_contrast, cut_block, generated_tissue, without_own_noise
+from .anatomy import Anatomy, add_findings, change_contrast, cut_block, generated_tissue, without_own_noise
 from .compressed_sensing import Protocol, compressed_sense
 from .fields import log_uniform, smooth_field
 
@@ -32,7 +32,7 @@ class SiteNoise(NamedTuple):
 
 
 def random_example(
-    scans: Sequence[Tissue], rng: np.random.Generator, site: SiteNoise | None = None
+    scans: Sequence[Anatomy], rng: np.random.Generator, site: SiteNoise | None = None
 ) -> Example:
     """With `site`, most examples have that noise, and the rest keep the network general."""
     if site and rng.random() < 0.7:
@@ -69,7 +69,7 @@ def _noise_level(kind: str, rng: np.random.Generator) -> float:
     return log_uniform(rng, *_FAST_SCAN_NOISE.get(kind, (0.08, 0.28)))
 
 
-def _tissue_cleaner_than(sigma: float, scans: Sequence[Tissue], rng: np.random.Generator) -> Tissue:
+def _tissue_cleaner_than(sigma: float, scans: Sequence[Anatomy], rng: np.random.Generator) -> Anatomy:
     """A target that holds noise like the added noise would teach the network to leave noise in."""
     usable = [scan for scan in scans if scan.own_noise < 1.3 * sigma]
     if not usable or rng.random() < 0.08:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
-from ..io import list_cohort, scan_name
-from ..io.formats import files_under, image_extension
+from ..io import list_cohorts, name_key, scan_name
+from ..io.formats import SINGLE_FILE_FORM, files_under, image_extension
+from ..io.outputs import folder_entries
 
-_SLICER_ENDING = re.compile(r"\.(seg|mrk\.json)$", re.IGNORECASE)
+_ROI_ENDING = re.compile(r"([-_ ](label(map)?s?|masks?|rois?|seg(mentation)?))*(\.seg|\.mrk\.json)?$")
 
 
 @dataclass(frozen=True)
@@ -27,21 +28,20 @@ class Person:
 
 
 def _files_of(path: Path) -> list[Path]:
-    if path.is_dir():
-        files = list(files_under(path))
-    else:  # a header's voxels lie in a file of the same stem
-        files = [
-            file for file in files_under(path.parent, nested=False) if file.name.startswith(f"{path.stem}.")
+    files = list(files_under(path)) if path.is_dir() else [path]
+    if image_extension(path) in SINGLE_FILE_FORM:  # its voxels lie in another file
+        files += [
+            each for each in files_under(path.parent, nested=False) if each.name.startswith(f"{path.stem}.")
         ]
-    return [file for file in files or [path] if file.exists()]
+    return [file for file in files if file.exists()]
 
 
 def pair_people(fast: Path, reference: Path, rois: Path | None) -> tuple[list[Person], list[str]]:
     """The people who have both scans, and a sentence for everything that has no partner."""
-    fast_scans, long_scans = list_cohort(fast), list_cohort(reference)
+    fast_scans, long_scans = list_cohorts(fast, reference)
     if fast.samefile(reference):
         raise InputError("--fast and --reference are the same folder. Give the long scans as --reference.")
-    drawn = _list_rois(rois) if rois else {}
+    drawn = _list_rois(rois, [*fast_scans, *long_scans]) if rois else {}
     people = [
         Person(name, scan, long_scans[name], tuple(drawn.get(name, ())))
         for name, scan in fast_scans.items()
@@ -68,13 +68,16 @@ def pair_people(fast: Path, reference: Path, rois: Path | None) -> tuple[list[Pe
     return people, unpaired
 
 
-def _list_rois(folder: Path) -> dict[str, list[Path]]:
+def _list_rois(folder: Path, people: list[str]) -> dict[str, list[Path]]:
+    """By person; what is nobody's stands under its own name."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give one with an ROI file or folder for each person.")
+    by_key = {name_key(person): person for person in people}
     found: dict[str, list[Path]] = {}
     for entry in sorted(folder.glob("[!.]*")):
-        if entry.is_dir():
-            found.setdefault(entry.name, []).append(entry)
-        elif image_extension(entry) or entry.name.lower().endswith(".mrk.json"):
-            found.setdefault(_SLICER_ENDING.sub("", scan_name(entry)), []).append(entry)
+        is_file = image_extension(entry) or entry.name.lower().endswith(".mrk.json")
+        if folder_entries(entry) if entry.is_dir() else is_file:
+            key = name_key(scan_name(entry))
+            person = by_key.get(key) or by_key.get(_ROI_ENDING.sub("", key), entry.name)
+            found.setdefault(person, []).append(entry)
     return found

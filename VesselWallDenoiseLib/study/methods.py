@@ -1,6 +1,6 @@
 """The methods that a study compares, and how each is applied to a person's scan."""
 
-import itertools
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..inference.band import acquired_shape
-from ..inference.cards import DEFAULT_MODEL, read_card
+from ..inference.cards import DEFAULT_MODEL
 from ..inference.denoiser import Denoiser
 from ..inference.matching import matched_noise
 from ..inference.safeguards import fill_bad_voxels, restore_special_voxels
@@ -24,15 +24,14 @@ BLUR_VOXELS = 0.75
 
 
 def load_models(own: Iterable[str | Path], device: str) -> dict[str, Denoiser]:
-    """The shipped models and then the user's, each once, under names that no other method has."""
-    folders = {read_card(model).folder.resolve(): None for model in (SELF_SUPERVISED, UNSUPERVISED, *own)}
-    models: dict[str, Denoiser] = {}
-    for folder in folders:
-        denoiser = Denoiser(folder, device)
-        name = denoiser.card.name
-        names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
-        taken = {*models, INPUT, REFERENCE, MATCHED, BLUR}
-        models[next(free for free in names if free not in taken)] = denoiser
+    """The shipped models and then the user's, each once. A name that is shared gets the checksum."""
+    models = {name: Denoiser(name, device) for name in (SELF_SUPERVISED, UNSUPERVISED)}
+    loaded = (Denoiser(model, device) for model in own)
+    distinct = {(each.card.name, each.card.short_checksum): each for each in loaded}
+    uses = Counter([*method_names(models), *(name for name, _ in distinct)])
+    for (name, weights), denoiser in distinct.items():
+        if name not in models or models[name].card.short_checksum != weights:
+            models[name if uses[name] == 1 else f"{name} {weights}"] = denoiser
     return models
 
 

@@ -49,7 +49,9 @@ class Claim:
 
 
 def claims(results: Results) -> list[Claim]:
-    """Self-supervised is best for SNR, and unsupervised for the reproducibility of radiomics."""
-    found = [(outcome, SELF_SUPERVISED, UNSUPERVISED) for outcome in outcomes.SNRS]
-    found += [(outcomes.REPRODUCIBLE, UNSUPERVISED, other) for other in (SELF_SUPERVISED, INPUT)]
+    """The comparisons on which the paper rests its two findings."""
+    wall, _, parenchyma = outcomes.SNRS
+    found = [(outcome, SELF_SUPERVISED, UNSUPERVISED) for outcome in (wall, parenchyma)]
+    found += [(outcomes.MEAN_CCC[group], UNSUPERVISED, INPUT) for group in (TEXTURE, WAVELET)]
+    found += [(outcomes.REPRODUCIBLE, UNSUPERVISED, SELF_SUPERVISED)]
     return [Claim(*each, results.test(*each)) for each in found]

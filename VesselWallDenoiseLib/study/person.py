@@ -17,6 +17,7 @@ from ..io import read_rois, read_volume
 from ..levels import tissue_level
 from ..measure.reproducibility import PROPOSED_NOTE
 from ..measure.scans import REFERENCE, Scan
+from ..measure.slices import turned_like, upright
 from ..measure.tables import ALL_FEATURES, Record
 from ..rois import Roi, SquareRoi, Tissue
 from . import outcomes, reading
@@ -35,6 +36,8 @@ class Plan:
     models: dict[str, Denoiser]
     squares: int
     seed: int
+    device: str
+    versions: dict[str, str]
     reading_folder: Path | None
 
 
@@ -100,15 +103,16 @@ def study_person(person: Person, plan: Plan, progress: Callable[[float], None]) 
     progress(0.6)
 
     regions: list[Roi] = [roi for roi in drawn if not isinstance(roi, SquareRoi)]
-    findings.facts["parenchyma"] = "drawn"
-    if not any(roi.tissue == Tissue.PARENCHYMA for roi in regions):
-        findings.facts["parenchyma"] = "proposed"
+    parenchyma = [roi for roi in regions if roi.tissue == Tissue.PARENCHYMA]
+    if any(row.snr for row in measure.measure_rois(fast, parenchyma, normality=False)):
+        findings.facts["parenchyma"] = "drawn"
+    else:
         with findings.trying("parenchyma ROIs"):
             regions += propose_parenchyma(scans[INPUT], Scan(methods.clean_reference, alignment))
+            findings.facts["parenchyma"] = "proposed"
     _measure_rois(findings, scans, regions, level)
     with findings.trying("BRISQUE"):
-        for name, score in measure.brisque(scans).scores.items():
-            findings.add(outcomes.BRISQUE, name, score)
+        _measure_brisque(findings, scans)
     with findings.trying("lesion test"):
         kept = lesion_retention(fast, steps, level, methods, plan.seed)
         findings.facts |= {"lesions": kept.spots, "lesion_mm": kept.diameter_mm}
@@ -123,25 +127,42 @@ def study_person(person: Person, plan: Plan, progress: Callable[[float], None]) 
     with findings.trying("radiomics"):
         _measure_radiomics(findings, scans, drawn, plan.squares, lambda done: progress(0.7 + 0.2 * done))
 
-    for name, scan in scans.items():
-        # Scores outlive a second run, but not a change of the scans or of the model.
-        model = plan.models.get(SELF_SUPERVISED if name == MATCHED else name)
-        recipe = [*fingerprints, name, model.card.checksum if model else ""]
-        findings.codes[name] = code = checksum(ascii(recipe).encode())[:16]
-        if plan.reading_folder:
-            reading.write_blinded(scan, level, reading.volume_file(plan.reading_folder, code))
+    # Scores outlive a second run and a model's new name, but not a change of the scans or of the weights.
+    weights = {name: model.card.checksum for name, model in plan.models.items()}
+    weights[MATCHED] = MATCHED + weights[SELF_SUPERVISED]
+    findings.codes = {
+        name: checksum(f"{fingerprints} {weights.get(name, name)}".encode())[:16] for name in scans
+    }
+    if plan.reading_folder:
+        for name in sorted(scans, key=findings.codes.__getitem__):  # so that no file's age tells its method
+            file = reading.volume_file(plan.reading_folder, findings.codes[name])
+            reading.write_blinded(scans[name], level, file)
     return findings, cut_examples(list(scans.values()), regions, level)
 
 
 def _measure_rois(findings: Findings, scans: dict[str, Scan], regions: list[Roi], level: float) -> None:
     rows = measure.measure_rois(scans, regions)
     findings.rois = measure.measurement_table(rows).records
+    unmeasured: dict[tuple[str, str], list[str]] = {}
+    for row in rows:
+        if row.snr is None:
+            unmeasured.setdefault((row.roi, row.note), []).append(row.volume)
+    findings.notes += [f"{roi} in {', '.join(names)}: {note}" for (roi, note), names in unmeasured.items()]
     for index, row in enumerate(rows):
         for outcome in outcomes.OF_ROIS:
             if outcome.tissue == row.tissue and (value := getattr(row, outcome.column)) is not None:
                 # Scanners give each person other units, which a mean over people must not mix.
                 scale = 100 / level if outcome in outcomes.NOISES else 1
                 findings.add(outcome, row.volume, scale * value, part=str(index // len(scans)))
+
+
+def _measure_brisque(findings: Findings, scans: dict[str, Scan]) -> None:
+    view = upright(scans[INPUT])
+    if not np.allclose(turned_like(scans[REFERENCE], view).steps[1:], view.steps[1:], rtol=0.02):
+        findings.notes.append("The reference has no BRISQUE: its other pixel size would change the score.")
+        scans = {name: scan for name, scan in scans.items() if name != REFERENCE}
+    for name, score in measure.brisque(scans).scores.items():
+        findings.add(outcomes.BRISQUE, name, score)
 
 
 def _measure_radiomics(

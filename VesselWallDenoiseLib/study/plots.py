@@ -69,7 +69,8 @@ def _draw_row(axes: Any, place: int, results: Results, outcome: Outcome, method:
 
 
 def ccc_heat_map(results: Results) -> Figure | None:
-    names, means = results.feature_means()
+    names, cccs = results.feature_cccs()
+    means = {method: each.mean(axis=0).filled(np.nan) for method, each in cccs.items()}
     if not names:
         return None
     groups = np.array([group_of(name) for name in names])
@@ -93,17 +94,20 @@ def ccc_heat_map(results: Results) -> Figure | None:
 
 
 def ccc_distribution(results: Results) -> Figure | None:
-    _, means = results.feature_means()
-    if not means:
+    _, cccs = results.feature_cccs()
+    if not cccs:
         return None
     figure = Figure((WIDTH, 1.9), layout="constrained")
-    grid = figure.subplots(1, len(means), sharex=True, sharey=True, squeeze=False)[0]
-    lowest = min(0.0, math.floor(20 * np.nanmin(list(means.values()))) / 20)
-    for axes, (method, ccc) in zip(grid, means.items(), strict=True):
-        axes.hist(ccc[np.isfinite(ccc)], np.arange(lowest, 1.01, 0.05), color=_colour(results, method))
+    grid = figure.subplots(1, len(cccs), sharex=True, sharey=True, squeeze=False)[0]
+    lowest = min(0.0, math.floor(20 * min(each.min() for each in cccs.values())) / 20)
+    for axes, (method, ccc) in zip(grid, cccs.items(), strict=True):
+        weights = np.full(ccc.count(), 1 / len(ccc))
+        axes.hist(
+            ccc.compressed(), np.arange(lowest, 1.01, 0.05), weights=weights, color=_colour(results, method)
+        )
         axes.axvline(REPRODUCIBLE_ABOVE, color="black", linestyle="--", linewidth=0.8)
         axes.set(title=method, xlabel="CCC")
-    grid[0].set_ylabel("Features")
+    grid[0].set_ylabel("Features a person")
     return figure
 
 

@@ -1,6 +1,7 @@
 """Blinded visual scoring (the paper's Table 2). Nothing in the folder `reading` tells a volume's method."""
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..io import read_volume, write_volume
+from ..io import name_key, read_volume, write_volume
 from ..measure.scans import Scan
 from ..volume import Volume
 from .stored import read_json, write_json
@@ -22,6 +23,7 @@ TISSUE_VALUE = 1000
 
 _LIST_FILE = "reading.json"
 _SCORES_FOLDER = "scores"
+_SAME_TIME = 946_728_000  # in the year 2000; true dates would sort the volumes by person
 _CODE = re.compile(r"[0-9a-f]{16}")
 
 
@@ -37,13 +39,17 @@ def write_blinded(scan: Scan, level: float, file: Path) -> None:
         scaled = np.multiply(plane, factor, dtype=np.float32)
         scaled[np.isnan(scaled)] = 0
         stored[:] = np.rint(scaled.clip(limits.min, limits.max, out=scaled), out=scaled)
-    axes, origin = (scan.to_world[:3, :3] / scan.steps)[:, ::-1], scan.to_world[:3, 3]
-    volume = Volume(voxels, scan.volume.spacing, tuple(origin.tolist()), tuple(axes.ravel().tolist()))
-    write_volume(volume, file, overwrite=True)
+    write_volume(scan.volume_on(voxels), file, overwrite=True)
+    os.utime(file, (_SAME_TIME, _SAME_TIME))
 
 
 def list_for_reading(folder: Path, codes: Iterable[str], seed: int) -> None:
-    write_json(folder / _LIST_FILE, {"seed": seed, "volumes": sorted(set(codes))})
+    """Other volumes are deleted, so that a person who has left the study reaches no reader. Scores stay."""
+    listed = set(codes)
+    write_json(folder / _LIST_FILE, {"seed": seed, "volumes": sorted(listed)})
+    for file in folder.glob("*.nrrd"):
+        if _CODE.fullmatch(file.stem) and file.stem not in listed:
+            file.unlink()
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,7 @@ def read_scores(folder: Path) -> list[Score]:
     scores = []
     for file in sorted((folder / _SCORES_FOLDER).glob("[!.]*.json")):
         reader, answers = _read_answers(file)
-        if (other := files.setdefault(_reader_key(reader), file)) != file:
+        if (other := files.setdefault(name_key(reader), file)) != file:
             raise InputError(f"{other} and {file} hold the same reader's scores. Keep one of them.")
         scores += [Score(reader, *question, value) for question, value in answers.items()]
     return scores
@@ -81,10 +87,6 @@ def _read_answers(file: Path) -> tuple[str, dict[tuple[str, str], int]]:
     raise InputError(f"{file} holds something other than scores from 0 to 3. Restore it from a copy.")
 
 
-def _reader_key(reader: str) -> str:
-    return " ".join(reader.casefold().split())
-
-
 def _digest(*parts: object) -> str:
     return hashlib.sha256(" ".join(map(str, parts)).encode(errors="replace")).hexdigest()
 
@@ -100,7 +102,7 @@ class Reading:
         self._folder = folder if (folder / _LIST_FILE).is_file() else folder / FOLDER
         if not (self._folder / _LIST_FILE).is_file():
             raise InputError(f"{folder} holds no volumes to score. Choose the --out folder of a study.")
-        self._reader, key = reader.strip(), _reader_key(reader)
+        self._reader, key = reader.strip(), name_key(reader)
         if not key:
             raise InputError("The scores need a reader. Type your name or initials.")
         listed = read_json(self._folder / _LIST_FILE, "seed", "volumes")

@@ -36,7 +36,8 @@ def removed_noise_of(
     # A NaN spreads through the filter, which keeps the reference's edge out.
     smooth = ndimage.gaussian_filter(long, _DETAIL_VOXELS * voxel_mm / view.steps[1:], axes=(1, 2))
     original = np.concatenate([view.read(box) for box in boxes])
-    tissue = (smooth > 0.3 * level) & np.isfinite(original)
+    # Dark voxels are left out, since the noise floor that is removed there runs against the detail.
+    tissue = (smooth > 0.3 * level) & (long > 0.5 * level) & np.isfinite(original)
     detail = (long - smooth)[tissue]
     if detail.size < 100 or not np.ptp(detail):
         raise InputError("The middle slices show too little tissue in both scans.")

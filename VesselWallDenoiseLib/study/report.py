@@ -4,16 +4,13 @@ import base64
 import warnings
 from collections.abc import Iterator
 from datetime import date
-from importlib.metadata import version
 from pathlib import Path
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from .. import __version__
 from ..io import whole_file
-from ..measure.features import require_pyradiomics
 from . import lesions, methods, outcomes, paper, parenchyma, plots
 from .examples import Examples
 from .person import Findings, Plan
@@ -23,7 +20,6 @@ from .tables import make_tables
 
 REPORT_FILE = "report.html"
 _FIGURES_FOLDER = "figures"
-_LIBRARIES = ("onnxruntime", "numpy", "scipy", "SimpleITK")
 _STYLE = {
     "font.size": 7.5,
     "axes.titlesize": 7.5,
@@ -72,11 +68,6 @@ def write_report(
         claims=paper.claims(results),
         is_simulated=is_simulated,
         today=date.today().isoformat(),
-        versions={
-            "VesselWallDenoise": __version__,
-            "PyRadiomics": require_pyradiomics().__version__,
-            **{library: version(library) for library in _LIBRARIES},
-        },
         outcomes=outcomes,
         paper=paper,
         lesions=lesions,

@@ -30,30 +30,26 @@ class Results:
     outdated_scores: int = 0
 
     def add_scores(self, scores: Iterable[Score]) -> None:
-        volumes = {code: (each, method) for each in self.people for method, code in each.codes.items()}
+        volumes: dict[str, list[tuple[Findings, str]]] = {}
+        for findings in self.people:
+            for method, code in findings.codes.items():  # two names for one model share a volume
+                volumes.setdefault(code, []).append((findings, method))
         for score in scores:
-            if score.code not in volumes:
-                self.outdated_scores += 1
-                continue
-            findings, method = volumes[score.code]
-            findings.add(outcomes.VISUAL[score.criterion], method, score.value, part=score.reader)
-            self.scores.append(
-                {
-                    "person": findings.person,
-                    "method": method,
-                    "reader": score.reader,
-                    "criterion": score.criterion,
-                    "score": score.value,
-                }
-            )
+            self.outdated_scores += score.code not in volumes
+            for findings, method in volumes.get(score.code, ()):
+                findings.add(outcomes.VISUAL[score.criterion], method, score.value, part=score.reader)
+                about = {"person": findings.person, "method": method, "reader": score.reader}
+                self.scores.append(about | {"criterion": score.criterion, "score": score.value})
 
     def values(self, outcome: Outcome, method: str) -> dict[str, float]:
-        """By person, for those who have one."""
-        return {
-            findings.person: float(np.mean(list(parts.values())))
-            for findings in self.people
-            if (parts := _parts(findings, outcome, method))
-        }
+        """By person. All her methods are averaged over the same ROIs or readers, if they share any."""
+        values = {}
+        for findings in self.people:
+            if parts := _parts(findings, outcome, method):
+                others = findings.values[outcome.key].values()
+                shared = [value for part, value in parts.items() if all(part in other for other in others)]
+                values[findings.person] = float(np.mean(shared or list(parts.values())))
+        return values
 
     def methods_with(self, outcome: Outcome) -> list[str]:
         return [method for method in self.methods if self.values(outcome, method)]
@@ -80,15 +76,13 @@ class Results:
             if method not in BASELINES[: place + 1] and (test := self.test(outcome, method, baseline))
         }
 
-    def feature_means(self) -> tuple[list[str], dict[str, np.ndarray]]:
-        """The features' names, and by method each one's CCC, averaged over the people who have it."""
-        found: dict[str, dict[str, list[float]]] = {}
+    def feature_cccs(self) -> tuple[list[str], dict[str, np.ma.MaskedArray]]:
+        """The features' names, and by method their CCCs as (person, feature), masked where undefined."""
+        found: dict[str, dict[str, list[float | None]]] = {}
         for record in (record for findings in self.people for record in findings.features):
-            values = found.setdefault(record["volume"], {}).setdefault(record["feature"], [])
-            values += [] if record["ccc"] is None else [record["ccc"]]
-        names = list(found.get(INPUT, ()))
-        return names, {
-            method: np.array([np.mean(found[method][name] or np.nan) for name in names])
+            found.setdefault(record["volume"], {}).setdefault(record["feature"], []).append(record["ccc"])
+        return list(found.get(INPUT, ())), {
+            method: np.ma.masked_invalid(np.array(list(found[method].values()), float).T)
             for method in self.methods
             if method in found
         }

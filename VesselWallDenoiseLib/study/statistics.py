@@ -79,6 +79,9 @@ def _lilliefors_distances(count: int) -> np.ndarray:
 def paired_test(values: np.ndarray, others: np.ndarray) -> PairedTest:
     differences = values - others
     count, mean = len(differences), float(differences.mean())
+    if count >= FEWEST_FOR_T_TEST and not _varies(differences) and not np.allclose(values, others, atol=0):
+        sign_test = float(stats.binomtest(count, count).pvalue)  # t is undefined, as can happen with scores
+        return PairedTest(count, mean, p=sign_test, note="sign test: all differ alike")
     if count < FEWEST_FOR_T_TEST or not _varies(differences):
         return PairedTest(count, mean, note=summarise(differences).note)
     test = stats.ttest_rel(values, others)
@@ -88,8 +91,8 @@ def paired_test(values: np.ndarray, others: np.ndarray) -> PairedTest:
 
 def agreement(values: np.ndarray, references: np.ndarray) -> Agreement:
     test = paired_test(values, references)
-    if test.p is None:
-        return Agreement(test.n, test.difference, note=test.note)
+    if test.t is None:
+        return Agreement(test.n, test.difference, note=summarise(values - references).note)
     reach = 1.96 * float(np.std(values - references, ddof=1))
     return Agreement(
         test.n, test.difference, test.low, test.high, test.difference - reach, test.difference + reach

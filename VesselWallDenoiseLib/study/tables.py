@@ -77,29 +77,21 @@ def _agreements(results: Results) -> list[Record]:
 
 def _groups(results: Results) -> list[Record]:
     """The paper's Table 3. The count is each person's own, averaged, as in the summary."""
-    names, means = results.feature_means()
+    names, by_method = results.feature_cccs()
     groups = np.array([group_of(name) for name in names])
     records = []
     for group in (*GROUPS, ALL_FEATURES):
-        for method, ccc in means.items():
-            values = ccc if group == ALL_FEATURES else ccc[groups == group]
-            defined = values[np.isfinite(values)]
-            counts = [
-                sum(
-                    (row["ccc"] or 0) > REPRODUCIBLE_ABOVE
-                    for row in rows
-                    if group in (row["group"], ALL_FEATURES)
-                )
-                for each in results.people
-                if (rows := [row for row in each.features if row["volume"] == method])
-            ]
+        for method, cccs in by_method.items():
+            values = cccs if group == ALL_FEATURES else cccs[:, groups == group]
+            defined = values.mean(axis=0).compressed()
+            counts = (values.filled(0) > REPRODUCIBLE_ABOVE).sum(axis=1)
             paper_mean, paper_sd = paper.CCC.get(method, {}).get(group, (None, None))
             records.append(
                 {
                     "group": group,
                     "method": method,
                     "n": len(counts),
-                    "features": values.size,
+                    "features": values.shape[1],
                     "mean_ccc": float(defined.mean()) if defined.size else None,
                     "sd_ccc": float(defined.std(ddof=1)) if defined.size > 1 else None,
                     "reproducible": float(np.mean(counts)),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from torch.utils.data import IterableDataset
 
-from ..simulate.anatomy import Tissue, piece_with_tissue
+from ..simulate.anatomy import Anatomy, piece_with_tissue
 from .scans import ScanStore
 
 Batch = dict[str, np.ndarray]
@@ -40,7 +40,7 @@ def random_patch(stack: np.ndarray, sides: Sequence[int], rng: np.random.Generat
 
 
 def tissue_patches(
-    scans: Sequence[Tissue], sides: Sequence[int], count: int, rng: np.random.Generator
+    scans: Sequence[Anatomy], sides: Sequence[int], count: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Patches of slices (two `sides`) or of volumes (three), shaped (count, 1, *sides)."""
     sizes = np.array([1, *sides][-3:])

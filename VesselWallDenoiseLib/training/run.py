@@ -26,7 +26,7 @@ from ..inference.cards import (
     shipped_names,
 )
 from ..inference.networks import build_networks
-from ..io import check_output, list_cohort, whole_file
+from ..io import check_output, list_cohorts, whole_file
 from . import export
 from .baselines import PaperSelfSupervised, Wang
 from .method import CHECKPOINT_FILE, Job, Method
@@ -76,7 +76,7 @@ def train(
     if fast and not (kind.needs_fast_scans or kind is SelfSupervised):
         raise TrainingError("This recipe learns from long scans alone. Leave out --fast.")
     start_card = _starting_model(start or (DEFAULT_MODEL if kind is Unsupervised else None), architecture)
-    folders = [list_cohort(folder) for folder in (reference, fast) if folder]
+    folders = list_cohorts(*filter(None, (reference, fast)))
     split = split_people(folders, settings)
     workspace = out / _WORKSPACE
     if (out / CARD_FILE).exists():

@@ -11,7 +11,7 @@ from ..inference.band import on_working_grid
 from ..inference.cards import fingerprint
 from ..io import read_volume
 from ..levels import flat_tissue_noise
-from ..simulate.anatomy import Tissue
+from ..simulate.anatomy import Anatomy
 from ..volume import Volume
 from .settings import Settings
 
@@ -65,7 +65,7 @@ class ScanStore:
         self._grid, self._most_bytes = grid, most_bytes
         self._waiting: list[Path] = []
         self._held: list[Path] = []
-        self.scans: list[Tissue] = []
+        self.scans: list[Anatomy] = []
         """Slices lie across the first axis, and the tissue is near 1."""
         self.fingerprints: list[str] = []
         self.slice_count = 0
@@ -86,7 +86,7 @@ class ScanStore:
         if voxels.min() == voxels.max() or min(voxels.shape[1:]) < _SMALLEST_SIDE:
             raise TrainingError(f"{path} is blank or too small to learn from. Take it out of the folder.")
         self.has_thick_slices |= is_thick
-        self.scans.append(Tissue(voxels, flat_tissue_noise(voxels)))
+        self.scans.append(Anatomy(voxels, flat_tissue_noise(voxels)))
         self._held.append(path)
         while len(self.scans) > 1 and sum(scan.voxels.nbytes for scan in self.scans) > self._most_bytes:
             del self.scans[0]

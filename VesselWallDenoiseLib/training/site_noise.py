@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import fft, ndimage
 
-from ..simulate.anatomy import Tissue
+from ..simulate.anatomy import Anatomy
 from ..simulate.examples import BLOCK_SHAPE, SiteNoise
 from .patches import tissue_patches
 
@@ -13,7 +13,7 @@ _SIDES = (16, 24, 24)
 _PATCHES = 600
 
 
-def measure_site_noise(fast: Sequence[Tissue], reference: Sequence[Tissue]) -> SiteNoise | None:
+def measure_site_noise(fast: Sequence[Anatomy], reference: Sequence[Anatomy]) -> SiteNoise | None:
     """Anatomy has the same spectrum in both cohorts, so the difference of their spectra is the noise's."""
     excess = np.maximum(_typical_power(fast) - _typical_power(reference), 0)
     # The lowest frequencies are all anatomy, and their difference is chance.
@@ -29,7 +29,7 @@ def measure_site_noise(fast: Sequence[Tissue], reference: Sequence[Tissue]) -> S
     return SiteNoise(float(np.sqrt(power.mean())), np.sqrt(power / power.mean()).astype(np.float32))
 
 
-def _typical_power(scans: Sequence[Tissue]) -> np.ndarray:
+def _typical_power(scans: Sequence[Anatomy]) -> np.ndarray:
     patches = tissue_patches(scans, _SIDES, _PATCHES, np.random.default_rng(0))[:, 0]
     patches = patches[
         np.argsort(patches.std(axis=(1, 2, 3)) / (np.abs(patches.mean(axis=(1, 2, 3))) + 1e-6))[
