@@ -20,6 +20,8 @@ from .patches import Batch, tissue_patches
 from .scans import Cohort
 from .self_supervised import calibration_piece
 
+_ANATOMY_WEIGHT = 300
+
 
 class Discriminator(nn.Sequential):
     """The paper's Fig. 7: five convolutions, a 1 x 1 layer, and the mean over the slice."""
@@ -152,6 +154,7 @@ class Unsupervised(_CycleGan):
             network.gain.fill_(1)
             network.requires_grad_(name == self.trained)
         self.to_fast = copy.deepcopy(self.networks[self.trained])
+        self.start = copy.deepcopy(self.to_fast).requires_grad_(False)
         self.discriminators = nn.ModuleDict(
             {domain: Discriminator((32, 32), normalised=False) for domain in ("fast", "long")}
         )
@@ -169,12 +172,17 @@ class Unsupervised(_CycleGan):
         return super().discriminate(torch.asinh(20 * detail), domain)
 
     def further_losses(self, batch: dict[str, Tensor], made: dict[str, Tensor]) -> dict[str, Tensor]:
-        """A lesion added to the input must come out whole, and local means must stay."""
+        """A lesion added to the input must come out whole, and the anatomy must stay as the start saw it.
+
+        Without the second, the cycle loss rewards a slight blur, which is easy to undo and thickens walls.
+        """
         lesions = batch["lesions"]
         surviving = self.generate(batch["fast"] + lesions, "long") - made["long"]
         missing = ((surviving - lesions).square() * (lesions != 0)).sum() / (lesions.square().sum() + 1e-6)
-        pool = functional.avg_pool3d if lesions.ndim == 5 else functional.avg_pool2d
-        return {"lesions": 2 * missing, "means": 10 * pool(made["long"] - batch["fast"], 8).abs().mean()}
+        noise = batch["fast"] - self.start(batch["fast"])
+        anchor = batch["fast"] - (1 - self.log_noise["long"].exp()) * noise
+        drift = (made["long"] - anchor).square().mean() / (noise.square().mean() + 1e-6)
+        return {"lesions": 2 * missing, "anatomy": _ANATOMY_WEIGHT * drift}
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         rate = self.settings.learning_rate
