@@ -91,12 +91,14 @@ def run(_models, _heads):
 
 
 def run_study(_models, _heads):
-    """The same paper-size person under 14 names: nothing is shared between people, so each costs in full."""
+    """The people differ only by an offset to the fast scan, since a study refuses exact copies."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         write_person(folder, *PAPER_SIZE)
-        for file in list(folder.glob("*/person.nrrd")):
-            for number in range(2, PEOPLE + 1):
+        fast = read_volume(folder / FAST)
+        for number in range(1, PEOPLE):
+            write_volume(fast.with_voxels(fast.voxels + number), (folder / FAST).with_stem(f"person{number}"))
+            for file in (folder / LONG, folder / ROIS):
                 link(file, file.with_stem(f"person{number}"))
         rows = [[run, *measure(COMMAND, *STUDY.split(), folder=folder)] for run in ("First", "Second")]
     table(f"A study of {PEOPLE} paper-size people", ["Run", "Seconds", "Peak memory, GB"], rows)

@@ -17,7 +17,7 @@ from .methods import INPUT
 from .plots import WIDTH
 
 _SCALE_BARS_MM = (1, 2, 5, 10, 20, 50)
-_OUTLINED = {"color": "white", "path_effects": [withStroke(linewidth=2, foreground="black")]}
+_OUTLINED = {"color": "white", "path_effects": [withStroke(linewidth=0.8, foreground="black")]}
 
 
 class Pictures:
