@@ -64,8 +64,7 @@ def radiomics_concordance(
     version = require_pyradiomics().__version__
     scans = named_scans(images)
     first = next(iter(scans.values()))
-    if count < FEWEST_SQUARES:
-        raise InputError(f"CCC needs at least {FEWEST_SQUARES} squares, not {count}. Ask for more.")
+    check_square_count(count)
     skipped: list[tuple[str, str]] = []
     notes: list[str] = []
     squares = None if rois is None else _squares_among(as_rois(rois), first, count, skipped, notes)
@@ -109,6 +108,11 @@ def radiomics_concordance(
         notes=list(dict.fromkeys(notes)),
         pyradiomics_version=version,
     )
+
+
+def check_square_count(count: int) -> None:
+    if count < FEWEST_SQUARES:
+        raise InputError(f"CCC needs at least {FEWEST_SQUARES} squares, not {count}. Ask for more.")
 
 
 def _squares_among(

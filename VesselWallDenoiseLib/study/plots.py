@@ -20,6 +20,7 @@ WIDTH = 7.2
 """In inches: two columns of a journal."""
 # Okabe and Ito's colours, which readers with a colour deficiency can tell apart.
 _COLOURS = ("#555555", "#009E73", "#0072B2", "#E69F00", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
+_COLUMNS = 2
 _MARKS = {INPUT: "*", REFERENCE: "†"}
 
 
@@ -27,15 +28,15 @@ def _colour(results: Results, method: str) -> str:
     return _COLOURS[results.methods.index(method) % len(_COLOURS)]
 
 
-def outcome_plots(results: Results, outcomes: Sequence[Outcome], columns: int) -> Figure | None:
+def outcome_plots(results: Results, outcomes: Sequence[Outcome]) -> Figure | None:
     """A dot for each person, and the mean with its 95% interval."""
     shown = [outcome for outcome in outcomes if results.methods_with(outcome)]
     if not shown:
         return None
     methods = [each for each in results.methods if any(results.values(outcome, each) for outcome in shown)]
-    rows = math.ceil(len(shown) / columns)
+    rows = math.ceil(len(shown) / _COLUMNS)
     figure = Figure((WIDTH, rows * (0.55 + 0.24 * len(methods))), layout="constrained")
-    grid = figure.subplots(rows, min(columns, len(shown)), sharey=True, squeeze=False).ravel()
+    grid = figure.subplots(rows, min(_COLUMNS, len(shown)), sharey=True, squeeze=False).ravel()
     for axes, outcome in zip(grid, shown, strict=False):
         for place, method in enumerate(methods):
             _draw_row(axes, place, results, outcome, method)

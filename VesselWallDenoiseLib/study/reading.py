@@ -1,6 +1,5 @@
 """Blinded visual scoring (the paper's Table 2). Nothing in the folder `reading` tells a volume's method."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..inference.cards import checksum
 from ..io import name_key, read_volume, write_volume
 from ..measure.scans import Scan
 from ..volume import Volume
@@ -88,7 +88,7 @@ def _read_answers(file: Path) -> tuple[str, dict[tuple[str, str], int]]:
 
 
 def _digest(*parts: object) -> str:
-    return hashlib.sha256(" ".join(map(str, parts)).encode(errors="replace")).hexdigest()
+    return checksum(" ".join(map(str, parts)).encode(errors="replace"))
 
 
 class Reading:

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ..errors import InputError
 from ..measure.scans import Scan, transformed
-from ..measure.slices import Rectangle, turned_like, upright
+from ..measure.slices import turned_like, upright
 
 _PLACES = (0.35, 0.5, 0.65)
 _DETAIL_VOXELS = 2.0
@@ -26,12 +26,14 @@ def removed_noise_of(
 ) -> dict[str, RemovedNoise]:
     """In the tissue of three slices. `voxel_mm` is the acquired size, which sets what counts as detail."""
     view = upright(fast)
-    shape = np.array([1, *view.shape[1:]])
-    slices = [Rectangle(view, np.array([int(place * view.shape[0]), 0, 0]), shape) for place in _PLACES]
-    boxes = [(slice(each.start[0], each.start[0] + 1), slice(None), slice(None)) for each in slices]
-    indices = np.moveaxis(np.indices(tuple(shape))[:, 0], 0, -1)
+    slices = [int(place * view.shape[0]) for place in _PLACES]
+    boxes = [(slice(k, k + 1), slice(None), slice(None)) for k in slices]
+    indices = np.moveaxis(np.indices((1, *view.shape[1:]))[:, 0], 0, -1)
     long = np.stack(
-        [reference.interpolate(transformed(view.to_world, indices + each.start), order=1) for each in slices]
+        [
+            reference.interpolate(transformed(view.to_world, np.add(indices, (k, 0, 0))), order=1)
+            for k in slices
+        ]
     )
     # A NaN spreads through the filter, which keeps the reference's edge out.
     smooth = ndimage.gaussian_filter(long, _DETAIL_VOXELS * voxel_mm / view.steps[1:], axes=(1, 2))

@@ -42,15 +42,15 @@ def write_report(
         warnings.filterwarnings("ignore", "Glyph .* missing")
         for name, figure in _figures(results, Pictures(list(example.codes), examples)):
             files = [out / _FIGURES_FOLDER / f"{name}.{kind}" for kind in ("png", "pdf")]
-            for file in files:
-                if figure is None:
+            if figure is None:
+                for file in files:
                     _replace(file, None)
-                    continue
+                continue
+            for file in files:
                 with whole_file(file, overwrite=True) as draft:
                     figure.savefig(draft)
                 figure.set_layout_engine("none")  # laying it out again takes as long as drawing it
-            if figure is not None:
-                images[name] = base64.b64encode(files[0].read_bytes()).decode()
+            images[name] = base64.b64encode(files[0].read_bytes()).decode()
     pages = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -80,17 +80,17 @@ def write_report(
 def _figures(results: Results, pictures: Pictures) -> Iterator[tuple[str, Figure | None]]:
     noise_beside_snr = [each for pair in zip(outcomes.NOISES, outcomes.SNRS, strict=True) for each in pair]
     yield "slices", pictures.slices()
-    yield "noise-and-snr", plots.outcome_plots(results, [*noise_beside_snr, outcomes.BRISQUE], 2)
+    yield "noise-and-snr", plots.outcome_plots(results, [*noise_beside_snr, outcomes.BRISQUE])
     yield "noise-maps", pictures.noise_maps()
-    yield "ccc", plots.outcome_plots(results, [*outcomes.MEAN_CCC.values(), outcomes.REPRODUCIBLE], 2)
+    yield "ccc", plots.outcome_plots(results, [*outcomes.MEAN_CCC.values(), outcomes.REPRODUCIBLE])
     yield "ccc-heat-map", plots.ccc_heat_map(results)
     yield "ccc-distribution", plots.ccc_distribution(results)
-    yield "wall", plots.outcome_plots(results, outcomes.WALL, 2)
+    yield "wall", plots.outcome_plots(results, outcomes.WALL)
     yield "thickness-agreement", plots.bland_altman(results, outcomes.THICKNESS)
     yield "edge-agreement", plots.bland_altman(results, outcomes.EDGE)
-    yield "fidelity", plots.outcome_plots(results, [outcomes.LESIONS, *outcomes.REMOVED], 2)
+    yield "fidelity", plots.outcome_plots(results, [outcomes.LESIONS, *outcomes.REMOVED])
     yield "removed-noise", pictures.removed_noise()
-    yield "scores", plots.outcome_plots(results, list(outcomes.VISUAL.values()), 2)
+    yield "scores", plots.outcome_plots(results, list(outcomes.VISUAL.values()))
 
 
 def _replace(file: Path, content: bytes | None) -> None:

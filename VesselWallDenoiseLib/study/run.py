@@ -8,8 +8,8 @@ from pathlib import Path
 from .. import __version__
 from ..errors import Cancelled, InputError, MissingPackageError, OutputError, reason_of
 from ..io.formats import image_extension
-from ..measure import FEWEST_SQUARES
 from ..measure.features import require_pyradiomics
+from ..measure.reproducibility import check_square_count
 from ..simulate.cohort import is_simulated
 from . import reading
 from .cohort import Person, pair_people
@@ -45,8 +45,7 @@ def run_study(
     report, tell = progress or (lambda done: None), say or (lambda line: None)
     if not find_spec("jinja2"):
         raise MissingPackageError('The study needs Jinja2. Run: pip install "vessel-wall-denoise[study]"')
-    if squares < FEWEST_SQUARES:
-        raise InputError(f"CCC needs at least {FEWEST_SQUARES} squares, not {squares}. Ask for more.")
+    check_square_count(squares)
     people, unpaired = pair_people(fast, reference, Path(rois) if rois else None)
     if example and example not in (person.name for person in people):
         raise InputError(f"There is no person {example!r} to show. Give a name such as {people[0].name!r}.")
