@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from VesselWallDenoiseLib.grids import resample
 from VesselWallDenoiseLib.io import read_volume
+from VesselWallDenoiseLib.numerics.resampling import resample
 from VesselWallDenoiseLib.simulate import acquisition
 from VesselWallDenoiseLib.simulate.compressed_sensing import Protocol, compressed_sense
 

@@ -11,7 +11,7 @@ from cases import psnr
 from scipy import ndimage
 
 from VesselWallDenoiseLib import Denoiser, Volume
-from VesselWallDenoiseLib.grids import resample
+from VesselWallDenoiseLib.numerics.resampling import resample
 
 CACHE = Path(__file__).with_name("peer_scores.json")
 

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from VesselWallDenoiseLib.batch import results
-from VesselWallDenoiseLib.batch.find import FoundScan
-from VesselWallDenoiseLib.batch.run import Batch
 from VesselWallDenoiseLib.errors import InputError, OutputError
 from VesselWallDenoiseLib.io import read_volume, write_volume
 from VesselWallDenoiseLib.volume import Volume
+from VesselWallDenoiseLib.workflows import denoise_file as results
+from VesselWallDenoiseLib.workflows.batch import Batch
+from VesselWallDenoiseLib.workflows.find_scans import FoundScan
 
 NAMES = ["a.nrrd", "site 2/b.v1.nii.gz", "site 2/患者/series"]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from VesselWallDenoiseLib.batch.results import Outputs
 from VesselWallDenoiseLib.errors import OutputError
 from VesselWallDenoiseLib.inference.denoiser import denoise
 from VesselWallDenoiseLib.io import read_volume, write_volume
 from VesselWallDenoiseLib.volume import Volume
+from VesselWallDenoiseLib.workflows.denoise_file import Outputs
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage
 
 from VesselWallDenoiseLib import read_volume
-from VesselWallDenoiseLib.grids import resample
 from VesselWallDenoiseLib.inference.band import acquired_shape
-from VesselWallDenoiseLib.levels import tissue_level
+from VesselWallDenoiseLib.numerics.levels import tissue_level
+from VesselWallDenoiseLib.numerics.resampling import resample
 from VesselWallDenoiseLib.simulate.acquisition import complex_noise
 
 

@@ -7,7 +7,7 @@ import SimpleITK as sitk
 
 from VesselWallDenoiseLib import Volume, denoise
 from VesselWallDenoiseLib.errors import Cancelled, InputError
-from VesselWallDenoiseLib.levels import flat_tissue_noise
+from VesselWallDenoiseLib.numerics.levels import flat_tissue_noise
 from VesselWallDenoiseLib.simulate.sample import sample_scan
 
 OBLIQUE = (0.0, -1.0, 0.0, 0.8, 0.0, 0.6, -0.6, 0.0, 0.8)

@@ -10,8 +10,8 @@ from VesselWallDenoiseLib import Denoiser, Volume, read_rois, read_volume
 from VesselWallDenoiseLib.errors import ModelError
 from VesselWallDenoiseLib.inference.band import on_working_grid
 from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL, fingerprint, read_card, shipped_cards
-from VesselWallDenoiseLib.levels import flat_tissue_noise
 from VesselWallDenoiseLib.measure import wall_profile
+from VesselWallDenoiseLib.numerics.levels import flat_tissue_noise
 from VesselWallDenoiseLib.simulate.sample import sample_scan
 from VesselWallDenoiseLib.simulate.vessels import draw_lesion
 

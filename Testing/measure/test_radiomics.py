@@ -9,8 +9,9 @@ import SimpleITK as sitk
 
 from VesselWallDenoiseLib import radiomics_concordance
 from VesselWallDenoiseLib.errors import Cancelled, InputError, MissingPackageError
-from VesselWallDenoiseLib.measure import Scan, feature_pool, radiomics_record
-from VesselWallDenoiseLib.measure.features import features_of, group_of
+from VesselWallDenoiseLib.measure import Scan, radiomics_record
+from VesselWallDenoiseLib.measure.radiomics import feature_pool
+from VesselWallDenoiseLib.measure.radiomics.features import features_of, group_of
 from VesselWallDenoiseLib.rois import MaskRoi, SquareRoi
 
 featureextractor = pytest.importorskip("radiomics.featureextractor")

@@ -4,13 +4,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
+from VesselWallDenoiseLib.numerics.sparse_recovery import (
+    Recovery,
+    Sampling,
+    l1_wavelet_recovery,
+    poisson_disc_mask,
+)
 from VesselWallDenoiseLib.simulate import acquisition
 from VesselWallDenoiseLib.simulate.anatomy import Anatomy, generated_tissue
 from VesselWallDenoiseLib.simulate.compressed_sensing import Protocol, compressed_sense
 from VesselWallDenoiseLib.simulate.examples import BLOCK_SHAPE, random_example
 from VesselWallDenoiseLib.simulate.sample import vessel_phantom
 from VesselWallDenoiseLib.simulate.vessels import Artery, draw_artery, draw_lesion
-from VesselWallDenoiseLib.sparse_mri import Recovery, Sampling, l1_wavelet_recovery, poisson_disc_mask
 
 quick = settings(max_examples=15, deadline=None, derandomize=True)
 

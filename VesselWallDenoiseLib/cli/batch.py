@@ -44,8 +44,8 @@ def batch(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Denoise every scan in a folder and its subfolders. Run it again to do what is left."""
-    from ..batch.run import Batch, Status
     from ..inference.denoiser import Denoiser
+    from ..workflows.batch import Batch, Status
 
     stop_cleanly_when_killed()
     if not (numbers := re.fullmatch(r"(\d+)/(\d+)", shard)):

@@ -43,8 +43,8 @@ def denoise(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Denoise one scan."""
-    from ..batch.results import Outputs, denoise_scan
     from ..io import read_volume
+    from ..workflows.denoise_file import Outputs, denoise_scan
 
     stop_cleanly_when_killed()
     strength = chosen_strength(strength, is_matched=match is not None)

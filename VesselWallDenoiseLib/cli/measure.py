@@ -43,7 +43,7 @@ def measure(
     """Measure SNR, CNR, wall thickness and sharpness in ROIs."""
     from ..io import read_rois, read_volume
     from ..measure import Scan, Table, align, brisque, brisque_table, measure_rois, measurement_table
-    from ..measure.scans import REFERENCE
+    from ..measure.geometry.scans import REFERENCE
     from ..measure.tables import profile_record
     from ..rois import SquareRoi
 

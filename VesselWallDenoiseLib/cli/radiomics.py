@@ -42,7 +42,7 @@ def radiomics(
     """Count the radiomic features that agree with a reference scan's (Lin's CCC)."""
     from ..io import read_rois, read_volume, scan_name
     from ..measure import Scan, feature_table, group_table, radiomics_concordance, radiomics_record
-    from ..measure.features import require_pyradiomics
+    from ..measure.radiomics.features import require_pyradiomics
 
     check_csv(csv, overwrite, [*images, reference, *(rois or [])])
     require_pyradiomics()

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import fft, ndimage
 
-from ..grids import resample
-from ..levels import tissue_level
+from ..numerics.levels import tissue_level
+from ..numerics.resampling import resample
 from ..volume import Volume
 from .safeguards import fill_bad_voxels
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-from ..sparse_mri import Recovery, Sampling, l1_wavelet_recovery, poisson_disc_mask
+from ..numerics.sparse_recovery import Recovery, Sampling, l1_wavelet_recovery, poisson_disc_mask
 
 
 @lru_cache(maxsize=8)

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from ..errors import InputError
-from ..grids import resample
-from ..levels import sparse_view, tissue_level
+from ..numerics.levels import sparse_view, tissue_level
+from ..numerics.resampling import resample
 from ..volume import Volume
 from .band import working_grid
 from .cards import DEFAULT_MODEL, read_card

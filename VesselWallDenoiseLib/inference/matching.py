@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft, ndimage, optimize
 
 from ..errors import InputError
-from ..levels import tissue_level
+from ..numerics.levels import tissue_level
 from ..volume import Volume
 from .safeguards import restore_special_voxels
 

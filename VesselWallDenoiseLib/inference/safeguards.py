@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy import ndimage
 
-from ..levels import sparse_view, tissue_level
+from ..numerics.levels import sparse_view, tissue_level
 
 _MOST_MEAN_SHIFT = 0.006
 _CLIPPED_SHARE = 0.002

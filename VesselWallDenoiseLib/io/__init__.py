@@ -3,7 +3,7 @@
 from .cohort import list_cohort, list_cohorts, name_key
 from .formats import scan_name
 from .outputs import check_output, overlap, whole_file, whole_folder
-from .rois import read_rois
+from .rois.read import read_rois
 from .scans import check_scan_output, read_provenance, read_volume, write_volume
 
 __all__ = [

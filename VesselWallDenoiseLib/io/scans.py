@@ -93,7 +93,7 @@ def _is_image_file(path: Path) -> bool:
 
 
 def _format_of(path: Path) -> ModuleType:
-    return import_module(f".{FORMATS[image_extension(path)].lower()}", __package__)
+    return import_module(f".files.{FORMATS[image_extension(path)].lower()}", __package__)
 
 
 @contextmanager

@@ -4,18 +4,18 @@ scipy, SimpleITK and PyRadiomics load on first use. `measure_rois`, `wall_profil
 `square_corners` touch only the voxels near an ROI, and are quick enough for a live panel.
 """
 
-from .brisque_scores import BrisqueResult, brisque, brisque_score
-from .ccc import Concordance, concordance
-from .features import has_pyradiomics
-from .local_noise import noise_map
-from .one_click import find_wall
-from .registration import align
-from .reproducibility import FEWEST_SQUARES, RadiomicsResult, radiomics_concordance
-from .scans import Alignment, Scan
-from .snr import Measurement, measure_rois
-from .squares import propose_squares, square_corners, tile_region
+from .geometry.registration import align
+from .geometry.scans import Alignment, Scan
+from .quality.brisque import BrisqueResult, brisque, brisque_score
+from .quality.noise_map import noise_map
+from .quality.snr import Measurement, measure_rois
+from .radiomics.ccc import Concordance, concordance
+from .radiomics.features import has_pyradiomics
+from .radiomics.reproducibility import FEWEST_SQUARES, RadiomicsResult, radiomics_concordance
+from .radiomics.squares import propose_squares, square_corners, tile_region
 from .tables import Table, brisque_table, feature_table, group_table, measurement_table, radiomics_record
-from .wall import WallProfile, wall_profile
+from .wall.one_click import find_wall
+from .wall.profile import WallProfile, wall_profile
 
 __all__ = [
     "FEWEST_SQUARES",

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .brisque_scores import BrisqueResult
-from .ccc import REPRODUCIBLE_ABOVE
-from .features import GROUPS, group_of
-from .reproducibility import RadiomicsResult
-from .snr import Measurement
+from .quality.brisque import BrisqueResult
+from .quality.snr import Measurement
+from .radiomics.ccc import REPRODUCIBLE_ABOVE
+from .radiomics.features import GROUPS, group_of
+from .radiomics.reproducibility import RadiomicsResult
 
 Record = dict[str, Any]
 """One row: text, numbers and None, by column key. Fit for JSON."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from ..grids import resample
+from ..numerics.resampling import resample
 from .fields import coordinates
 
 

@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from skimage.restoration import denoise_tv_chambolle
 
-from ..grids import resample
+from ..numerics.resampling import resample
 from .fields import coverage, log_uniform, smooth_field
 from .vessels import draw_artery, draw_random_lesion, random_artery
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from ..levels import flat_tissue_noise
+from ..numerics.levels import flat_tissue_noise
 from ..volume import Volume
 from .acquisition import central_gain, complex_noise, zero_filled_magnitude
 from .anatomy import Anatomy, piece_with_tissue, without_own_noise

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import fft
 
-from ..sparse_mri import Recovery, Sampling, l1_wavelet_recovery, poisson_disc_mask
+from ..numerics.sparse_recovery import Recovery, Sampling, l1_wavelet_recovery, poisson_disc_mask
 from .acquisition import complex_noise
 from .fields import coordinates, log_uniform, smooth_field
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..grids import resample
+from ..numerics.resampling import resample
 from . import acquisition
 from .anatomy import Anatomy, add_findings, change_contrast, cut_block, generated_tissue, without_own_noise
 from .compressed_sensing import Protocol, compressed_sense

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..grids import resample
+from ..numerics.resampling import resample
 from ..volume import Volume
 from .acquisition import central_gain, complex_noise, zero_filled_magnitude
 from .fields import coordinates, coverage, smooth_field

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..measure.scans import Scan, transformed
-from ..measure.slices import Rectangle, directions_of, turned_like, upright
-from ..measure.snr import middle_of
-from ..measure.squares import flat_normal
+from ..measure.geometry.scans import Scan, transformed
+from ..measure.geometry.slices import Rectangle, directions_of, turned_like, upright
+from ..measure.quality.snr import middle_of
+from ..measure.radiomics.squares import flat_normal
 from ..rois import Roi, Tissue
 
 MOST_ARTERIES = 2

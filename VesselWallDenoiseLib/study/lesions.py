@@ -6,10 +6,10 @@ import numpy as np
 from scipy import ndimage
 
 from ..errors import InputError
-from ..grids import resample
 from ..inference.safeguards import fill_bad_voxels
-from ..measure.coarse import coarse_copy
-from ..measure.scans import Box, Scan
+from ..measure.geometry.coarse import coarse_copy
+from ..measure.geometry.scans import Box, Scan
+from ..numerics.resampling import resample
 from ..simulate.vessels import draw_lesion
 from ..volume import Volume
 from .methods import Methods

@@ -13,8 +13,8 @@ from ..inference.cards import DEFAULT_MODEL
 from ..inference.denoiser import Denoiser
 from ..inference.matching import matched_noise
 from ..inference.safeguards import fill_bad_voxels, restore_special_voxels
-from ..levels import tissue_level
-from ..measure.scans import REFERENCE
+from ..measure.geometry.scans import REFERENCE
+from ..numerics.levels import tissue_level
 from ..volume import Volume
 
 INPUT, MATCHED, BLUR = "input", "matched", "Gaussian blur"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..measure.features import GROUPS
+from ..measure.radiomics.features import GROUPS
 from ..rois import Tissue
 from .reading import CRITERIA
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..measure.features import FIRST_ORDER, TEXTURE, WAVELET
-from ..measure.scans import REFERENCE
+from ..measure.geometry.scans import REFERENCE
+from ..measure.radiomics.features import FIRST_ORDER, TEXTURE, WAVELET
 from ..measure.tables import ALL_FEATURES
 from . import outcomes
 from .methods import INPUT, SELF_SUPERVISED, UNSUPERVISED

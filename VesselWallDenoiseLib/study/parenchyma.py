@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..measure import Scan, propose_squares
-from ..measure.slices import Rectangle, turned_like, upright
+from ..measure.geometry.slices import Rectangle, turned_like, upright
 from ..rois import CurveRoi, Roi
 
 COUNT = 5

@@ -14,11 +14,11 @@ from ..errors import InputError
 from ..inference.cards import checksum, fingerprint
 from ..inference.denoiser import Denoiser
 from ..io import read_rois, read_volume
-from ..levels import tissue_level
-from ..measure.reproducibility import PROPOSED_NOTE
-from ..measure.scans import REFERENCE, Scan
-from ..measure.slices import turned_like, upright
+from ..measure.geometry.scans import REFERENCE, Scan
+from ..measure.geometry.slices import turned_like, upright
+from ..measure.radiomics.reproducibility import PROPOSED_NOTE
 from ..measure.tables import ALL_FEATURES, Record
+from ..numerics.levels import tissue_level
 from ..rois import Roi, SquareRoi, Tissue
 from . import outcomes, reading
 from .cohort import Person

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 
 from ..measure import noise_map
-from ..measure.scans import REFERENCE
+from ..measure.geometry.scans import REFERENCE
 from ..volume import Volume
 from .examples import Examples
 from .methods import INPUT

@@ -8,9 +8,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from ..measure.ccc import REPRODUCIBLE_ABOVE
-from ..measure.features import GROUPS, group_of
-from ..measure.scans import REFERENCE
+from ..measure.geometry.scans import REFERENCE
+from ..measure.radiomics.ccc import REPRODUCIBLE_ABOVE
+from ..measure.radiomics.features import GROUPS, group_of
 from .methods import INPUT
 from .outcomes import Outcome
 from .results import Results

@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..inference.cards import checksum
 from ..io import name_key, read_volume, write_volume
-from ..measure.scans import Scan
+from ..measure.geometry.scans import Scan
 from ..volume import Volume
 from .stored import read_json, write_json
 

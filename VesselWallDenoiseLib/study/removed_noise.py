@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from ..errors import InputError
-from ..measure.scans import Scan, transformed
-from ..measure.slices import turned_like, upright
+from ..measure.geometry.scans import Scan, transformed
+from ..measure.geometry.slices import turned_like, upright
 
 _PLACES = (0.35, 0.5, 0.65)
 _DETAIL_VOXELS = 2.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..measure.scans import REFERENCE
+from ..measure.geometry.scans import REFERENCE
 from . import outcomes
 from .methods import INPUT, SELF_SUPERVISED
 from .outcomes import Outcome

@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 import numpy as np
 
-from ..measure.ccc import REPRODUCIBLE_ABOVE
-from ..measure.features import GROUPS, group_of
-from ..measure.scans import REFERENCE
+from ..measure.geometry.scans import REFERENCE
+from ..measure.radiomics.ccc import REPRODUCIBLE_ABOVE
+from ..measure.radiomics.features import GROUPS, group_of
 from ..measure.tables import ALL_FEATURES, Record, Table
 from . import outcomes, paper
 from .results import Results

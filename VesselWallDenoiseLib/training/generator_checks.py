@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..levels import flat_tissue_noise
+from ..numerics.levels import flat_tissue_noise
 from ..simulate.vessels import draw_lesion
 from .method import Verdict
 

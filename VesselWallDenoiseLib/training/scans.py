@@ -10,7 +10,7 @@ from ..errors import InputError, TrainingError
 from ..inference.band import on_working_grid
 from ..inference.cards import fingerprint
 from ..io import read_volume
-from ..levels import flat_tissue_noise
+from ..numerics.levels import flat_tissue_noise
 from ..simulate.anatomy import Anatomy
 from ..volume import Volume
 from .settings import Settings

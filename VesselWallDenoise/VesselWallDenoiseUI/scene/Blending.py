@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.inference.strength import blend, removed_noise
-from VesselWallDenoiseLib.measure.scans import Box
+from VesselWallDenoiseLib.measure.geometry.scans import Box
 
 from . import views
 from .Result import Result

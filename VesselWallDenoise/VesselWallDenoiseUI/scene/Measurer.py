@@ -1,7 +1,7 @@
 """The ROI table's rows, worked out again only where an ROI or a volume has changed."""
 
 from VesselWallDenoiseLib.measure import Measurement, measure_rois
-from VesselWallDenoiseLib.measure.snr import lumen_of
+from VesselWallDenoiseLib.measure.quality.snr import lumen_of
 from VesselWallDenoiseLib.rois import Roi, Tissue
 
 from .Workspace import Workspace

@@ -7,7 +7,7 @@ import slicer
 import vtk
 
 from VesselWallDenoiseLib.measure import Scan, square_corners
-from VesselWallDenoiseLib.measure.planes import Plane
+from VesselWallDenoiseLib.measure.geometry.planes import Plane
 from VesselWallDenoiseLib.rois import SquareRoi, Tissue
 
 from . import rois, volumes

@@ -9,7 +9,7 @@ import numpy as np
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.measure.scans import Alignment, Scan, transformed
+from VesselWallDenoiseLib.measure.geometry.scans import Alignment, Scan, transformed
 
 from . import rois, views, volumes
 from .Blending import Blending

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import slicer
 
-from VesselWallDenoiseLib.measure.scans import Box, Scan, transformed
+from VesselWallDenoiseLib.measure.geometry.scans import Box, Scan, transformed
 
 from . import volumes
 from .stored import scanOf

@@ -15,7 +15,7 @@ from pydicom.valuerep import format_number_as_ds
 
 from ... import __version__
 from ...volume import Provenance
-from ..note import note_of
+from ..files.note import note_of
 from .frames import Frame
 from .stacks import damaged
 

@@ -13,7 +13,7 @@ from pydicom.multival import MultiValue
 from pydicom.uid import UID
 
 from ...errors import InputError
-from ..grid import check_size
+from ..files.geometry import check_size
 
 # Where an enhanced file keeps what a classic one has at its top level.
 _GROUPS = {

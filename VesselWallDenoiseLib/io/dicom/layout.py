@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ..grid import SAME_PLACE, Grid, check_size
+from ..files.geometry import SAME_PLACE, Grid, check_size
 from .frames import Frame
 from .stacks import Stack
 

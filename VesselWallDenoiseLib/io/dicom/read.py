@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...volume import Volume
-from ..raw import THREADS
+from ..files.raw import THREADS
 from .frames import Frame
 from .layout import lay_out
 from .pixels import read_stored

@@ -12,8 +12,8 @@ from pydicom.uid import ExplicitVRLittleEndian, generate_uid
 
 from ...errors import OutputError
 from ...volume import Volume
+from ..files.geometry import SAME_PLACE, Grid
 from ..formats import image_extension
-from ..grid import SAME_PLACE, Grid
 from .derived_header import WRITER, decimal, derived_header, refer_to
 from .frames import Frame
 from .layout import lay_out

@@ -1,0 +1,1 @@
+"""ROI files: label maps, segmentations and markups."""

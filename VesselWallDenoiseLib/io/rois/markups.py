@@ -1,0 +1,82 @@
+"""Slicer's .mrk.json: closed curves are regions, and a point list holds the centres of squares."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...rois import CurveRoi, Roi, SquareRoi, Tissue, UnusableRoi, tissue_of, words_of
+
+MOST_POINTS = 10_000
+
+_TO_LPS = {"LPS": np.array([1, 1, 1]), "RAS": np.array([-1, -1, 1])}
+_IS_PLACED = {"defined": True, "preview": False, "undefined": False, "missing": False}
+_NORMALS = dict(zip(("sagittal", "coronal", "axial"), np.eye(3), strict=True))
+_SHAPES = {"Curve": "An open curve", "Fiducial": "A point list", "Line": "A line", "Angle": "An angle"}
+
+
+def read_markups(path: Path, *, points_are_squares: bool) -> list[Roi]:
+    """Unless `points_are_squares`, a point list needs "square" or "squares" in its name to be such."""
+    try:
+        markups = json.loads(path.read_bytes())["markups"]
+        stem = re.sub(r"(\.mrk)?\.json$", "", path.name, flags=re.IGNORECASE)
+        rois: list[Roi] = []
+        for number, markup in enumerate(markups, 1):
+            name = _name(markup, stem) if len(markups) == 1 else _name(markup, "") or f"{stem} {number}"
+            rois += _rois(markup, name, path, points_are_squares)
+        return rois
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the file.") from error
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is no markups file. Save it again from Slicer.") from error
+
+
+def _name(markup: dict[str, Any], file_name: str) -> str:
+    """Slicer names the file after the node, and stores the name only in its points' labels ("CSF-1").
+
+    Labels keep the old name when a node is renamed, so the file's name comes first.
+    """
+    labels = [point.get("label", "") for point in markup.get("controlPoints", [])[:1]]
+    names = [markup.get("name"), file_name, *(re.sub(r"-\d+$", "", label) for label in labels)]
+    telling = [name for name in names if name and (tissue_of(name) != Tissue.OTHER or _says_square(name))]
+    return markup.get("name") or next(iter(telling), None) or next(filter(None, names), "")
+
+
+def _says_square(name: str) -> bool:
+    return not {"square", "squares"}.isdisjoint(words_of(name))
+
+
+def _rois(markup: dict[str, Any], name: str, path: Path, points_are_squares: bool) -> list[Roi]:
+    units = markup.get("coordinateUnits") or "mm"
+    if (unit := units if isinstance(units, str) else units[0]) != "mm":
+        raise InputError(
+            f"{path} gives its points in {unit!r}. Set Slicer's length unit to mm, and save it again."
+        )
+    placed = [
+        point
+        for point in markup.get("controlPoints", [])
+        if _IS_PLACED[point.get("positionStatus", "defined")] and "position" in point
+    ]
+    if len(placed) > MOST_POINTS:
+        raise InputError(f"{path} has {len(placed):,} points, and the limit is {MOST_POINTS:,}. Resample it.")
+    points = np.array([point["position"] for point in placed], dtype=float).reshape(len(placed), 3)
+    points *= _TO_LPS[markup.get("coordinateSystem") or "LPS"]
+    kind = markup["type"]
+    if kind == "ClosedCurve":
+        return [CurveRoi(name, points)]
+    may_be_squares = points_are_squares and tissue_of(name) in (Tissue.PARENCHYMA, Tissue.OTHER)
+    if kind == "Fiducial" and (may_be_squares or _says_square(name)):
+        labels = [str(point.get("label") or f"{name} {number}") for number, point in enumerate(placed, 1)]
+        return [
+            SquareRoi(label, centre, _normal(f"{label} {name}"))
+            for label, centre in zip(labels, points, strict=True)
+        ]
+    problem = f"{_SHAPES[kind]} encloses nothing" if kind in _SHAPES else f"A {kind} markup is not measured"
+    return [UnusableRoi(name, f"{problem}. Draw a closed curve, or paint a segment.")]
+
+
+def _normal(name: str) -> np.ndarray | None:
+    return next((_NORMALS[word] for word in words_of(name) if word in _NORMALS), None)

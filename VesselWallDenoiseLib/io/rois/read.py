@@ -1,0 +1,69 @@
+"""Read ROIs: a label map, Slicer's segmentation or markups file, or a folder of them."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...errors import InputError
+from ...rois import Roi, Tissue, tissue_of, words_of
+from ...volume import Volume
+from ..formats import files_under, image_extension, scan_name
+from ..scans import read_volume
+from .markups import read_markups
+from .masks import NotALabelMap, label_map_rois, read_segmentation
+
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+_LABEL_MAP_WORDS = {"label", "labels", "labelmap", "mask", "masks", "roi", "rois", "segmentation"}
+_KINDS = "a label map, a .seg.nrrd or a .mrk.json file"
+
+
+def read_rois(source: str | os.PathLike | Volume | sitk.Image) -> list[Roi]:
+    """The ROIs in a file, in a folder's files, or in a label map that is already in memory.
+
+    In a label map, 1 is wall, 2 lumen, 3 CSF and 4 parenchyma. Segments and curves are known by their
+    names. A folder's scans and subfolders are passed over.
+    """
+    if isinstance(source, Volume):
+        return label_map_rois(source, "The label map")
+    if hasattr(source, "GetSpacing"):
+        return label_map_rois(Volume.from_sitk(source), "The label map")  # type: ignore[arg-type]
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"A {type(source).__name__} has no geometry. Give a path, or a label map as a Volume."
+        )
+    path = Path(source)
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the name.")
+    rois = _read_folder(path) if path.is_dir() else _read_file(path, alone=True)
+    if not rois:
+        raise InputError(f"{path} holds no ROI. Give {_KINDS} with something drawn in it.")
+    return rois
+
+
+def _read_file(path: Path, *, alone: bool) -> list[Roi]:
+    if path.suffix.lower() == ".json":
+        return read_markups(path, points_are_squares=alone)
+    if not image_extension(path):
+        raise InputError(f"{path} is not {_KINDS}. In Slicer, save the ROIs in one of these formats.")
+    if image_extension(path) in (".nrrd", ".nhdr") and (segments := read_segmentation(path)) is not None:
+        return segments
+    return label_map_rois(read_volume(path), str(path), scan_name(path))
+
+
+def _read_folder(folder: Path) -> list[Roi]:
+    rois = []
+    for path in files_under(folder, nested=False):
+        name, words = scan_name(path), set(words_of(scan_name(path)))
+        from_slicer = path.name.lower().endswith((".mrk.json", ".seg.nrrd", ".seg.nhdr"))
+        if from_slicer or (image_extension(path) and words & _LABEL_MAP_WORDS):
+            rois += _read_file(path, alone=False)
+        elif image_extension(path) and tissue_of(name) != Tissue.OTHER:
+            try:
+                rois += _read_file(path, alone=False)
+            except NotALabelMap:  # a scan, such as "vessel wall T1.nrrd"
+                continue
+    return rois

@@ -1,0 +1,1 @@
+"""Where ROIs and slices lie in a scan, and how two scans are aligned."""

@@ -1,0 +1,1 @@
+"""Image quality: SNR, BRISQUE and the noise map."""

@@ -1,0 +1,175 @@
+"""Signal, noise, SNR and the wall's measures: one row for each ROI in each volume."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...errors import InputError
+from ...rois import CurveRoi, MaskRoi, Roi, SquareRoi, Tissue
+from ..geometry.registration import aligned_reference
+from ..geometry.scans import REFERENCE, Image, Images, Scan, named_scans, transformed
+from ..geometry.selection import Unmeasurable, select
+from ..wall.profile import WallProfile, wall_profile
+
+FEWEST_FOR_NORMALITY = 20
+
+
+@dataclass
+class Measurement:
+    """One ROI in one volume. A number that cannot be given is None, and `note` says why."""
+
+    volume: str
+    roi: str
+    tissue: Tissue
+    voxels: int = 0
+    signal: float | None = None
+    """A wall's maximum (the paper's Eq. 6); any other ROI's mean (Eq. 7)."""
+    noise: float | None = None
+    """The sample SD: for a wall in its lumen, otherwise in the ROI itself."""
+    snr: float | None = None
+    cnr_lumen: float | None = None
+    """(The peak of the wall's profile - the lumen's mean) / the lumen's SD."""
+    cnr_csf: float | None = None
+    """(The peak of the wall's profile - the nearest CSF ROI's mean) / that ROI's SD."""
+    thickness_mm: float | None = None
+    edge_width_mm: float | None = None
+    mean: float | None = None
+    sd: float | None = None
+    normality_p: float | None = None
+    """D'Agostino and Pearson's test of the ROI's voxels; not for walls."""
+    gain: float = 1.0
+    """What the volume's values were multiplied by."""
+    note: str = ""
+    profile: WallProfile | None = field(default=None, repr=False, compare=False)
+
+    def add_note(self, text: object) -> None:
+        self.note = f"{self.note} {text}".strip()
+
+
+def measure_rois(
+    images: Images, rois: Roi | Iterable[Roi], *, reference: Image | None = None, normality: bool = True
+) -> list[Measurement]:
+    """Measure the same ROIs in each image. The rows go ROI by ROI, and within one, image by image.
+
+    `images` is one image, a list, or a dict by name; all lie in the ROIs' world coordinates, on any grid.
+    A `reference` is a separate scan of the same head. It is registered to the first image and matched in
+    gain, and its rows are called "reference". To register only once, put
+    `Scan(reference, align(image, reference))` among the images instead.
+
+    An ROI that cannot be measured gets its reason in its own rows. Squares are for radiomics, and get no
+    row. `normality=False` leaves out that test, which is the slowest part of a small ROI's row.
+    """
+    scans = named_scans(images)
+    regions: list[Roi] = [roi for roi in as_rois(rois) if not isinstance(roi, SquareRoi)]
+    if reference is not None:
+        if REFERENCE in scans:
+            raise InputError(f"An image is called {REFERENCE!r}, as the reference is. Rename it.")
+        scans[REFERENCE] = aligned_reference(next(iter(scans.values())), reference)
+    by_scan = [_measure_scan(name, scan, regions, normality) for name, scan in scans.items()]
+    return [row for rows in zip(*by_scan, strict=True) for row in rows]
+
+
+def as_rois(rois: Roi | Iterable[Roi]) -> list[Roi]:
+    listed = list(rois) if isinstance(rois, Iterable) else [rois]
+    if not all(isinstance(roi, Roi) for roi in listed):
+        raise InputError("The ROIs are not ROI objects. Read a file or a label map with read_rois first.")
+    return listed
+
+
+def lumen_of(wall: Roi, rois: list[Roi]) -> Roi | None:
+    """The lumen with the wall's artery in its name. A lone pair needs the artery in only one name."""
+    lumens = [roi for roi in rois if roi.tissue == Tissue.LUMEN]
+    namesakes = [lumen for lumen in lumens if lumen.artery == wall.artery]
+    if namesakes:
+        return _by_distance(namesakes, wall)[0]
+    lone_pair = len(lumens) == 1 == sum(roi.tissue == Tissue.WALL for roi in rois)
+    return lumens[0] if lone_pair and not (wall.artery and lumens[0].artery) else None
+
+
+def _measure_scan(name: str, scan: Scan, rois: list[Roi], normality: bool) -> list[Measurement]:
+    rows = {roi: Measurement(name, roi.name, roi.tissue, gain=scan.alignment.gain) for roi in rois}
+    for roi in sorted(rows, key=lambda roi: roi.tissue == Tissue.WALL):  # walls need the others' rows
+        try:
+            if roi.tissue == Tissue.WALL:
+                _fill_wall(rows, scan, roi)
+            else:
+                _fill_region(rows[roi], _values(rows[roi], scan, roi), normality)
+        except Unmeasurable as reason:
+            rows[roi].add_note(reason)
+    return list(rows.values())
+
+
+def _values(row: Measurement, scan: Scan, roi: Roi, hole: Roi | None = None) -> np.ndarray:
+    selection = select(roi, scan)
+    if hole is not None:
+        selection = selection.without(select(hole, scan))
+    values = selection.values(scan)
+    if not values.size:
+        raise Unmeasurable("The wall ROI lies wholly inside its lumen. Are their names swapped?")
+    if selection.cut_off:
+        row.add_note("Part of the ROI lies outside the image.")
+    if not (finite := np.isfinite(values)).all():
+        row.add_note(f"Voxels without a finite value were left out: {np.count_nonzero(~finite)}.")
+        values = values[finite]
+    row.voxels = values.size
+    if values.size < 2:
+        raise Unmeasurable(f"The ROI holds {'only one' if values.size else 'no'} voxel. Draw it larger.")
+    row.mean = float(values.mean())
+    row.sd = float(values.std(ddof=1)) if np.ptp(values) else 0.0
+    return values
+
+
+def _fill_region(row: Measurement, values: np.ndarray, normality: bool) -> None:
+    row.signal = row.mean
+    _set_noise(row, row.sd or 0.0, "ROI")
+    if normality and row.sd and values.size >= FEWEST_FOR_NORMALITY:
+        from scipy.stats import normaltest
+
+        row.normality_p = float(normaltest((values - row.mean) / row.sd).pvalue)
+
+
+def _set_noise(row: Measurement, noise: float, where: str) -> None:
+    row.noise = noise
+    if noise and row.signal is not None:
+        row.snr = row.signal / noise
+    else:
+        row.add_note(f"No SNR: every voxel in the {where} has the same value.")
+
+
+def _fill_wall(rows: dict[Roi, Measurement], scan: Scan, wall: Roi) -> None:
+    row, lumen = rows[wall], lumen_of(wall, list(rows))
+    row.signal = float(_values(row, scan, wall, lumen if lumen and rows[lumen].voxels else None).max())
+    if lumen is None:
+        raise Unmeasurable("No SNR or thickness: this wall has no lumen ROI with the same artery's name.")
+    if (noise := rows[lumen].sd) is None:
+        raise Unmeasurable(f"No SNR or thickness, because of the lumen: {rows[lumen].note}")
+    _set_noise(row, noise, "lumen")
+    row.profile = profile = wall_profile(scan, wall, lumen)
+    row.thickness_mm, row.edge_width_mm = profile.thickness_mm, profile.edge_width_mm
+    row.cnr_lumen = _cnr(profile, rows[lumen])
+    if csf := [roi for roi in rows if roi.tissue == Tissue.CSF and rows[roi].sd]:
+        row.cnr_csf = _cnr(profile, rows[_by_distance(csf, wall)[0]])
+    row.add_note(profile.reason)
+
+
+def _cnr(profile: WallProfile, other: Measurement) -> float | None:
+    if profile.peak is None or other.mean is None or not other.sd:
+        return None
+    return (profile.peak - other.mean) / other.sd
+
+
+def _by_distance(rois: list[Roi], to: Roi) -> list[Roi]:
+    return sorted(
+        rois, key=lambda roi: np.nan_to_num(np.linalg.norm(middle_of(roi) - middle_of(to)), nan=np.inf)
+    )
+
+
+def middle_of(roi: Roi) -> np.ndarray:
+    if isinstance(roi, CurveRoi) and len(roi.points):
+        return roi.points.mean(axis=0)
+    if isinstance(roi, MaskRoi):
+        return transformed(Scan(roi.mask).to_world, np.subtract(roi.mask.voxels.shape, 1) / 2)
+    return np.full(3, np.nan)

@@ -1,0 +1,1 @@
+"""Radiomic features, and how well they agree between scans."""

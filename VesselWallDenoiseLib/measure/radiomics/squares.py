@@ -1,0 +1,169 @@
+"""The paper's 40 x 40 squares for radiomics: dropped by a click, tiled over a region, or proposed."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...errors import InputError
+from ...rois import CurveRoi, MaskRoi, Roi, SquareRoi
+from ..geometry.coarse import coarse_copy, tissue_threshold
+from ..geometry.planes import Plane
+from ..geometry.scans import Image, Scan, as_scan, corner_of, transformed
+from ..geometry.selection import Unmeasurable, select
+from ..geometry.slices import Rectangle, directions_of, turned_like, upright
+from .features import MARGIN
+
+SIDE = 40
+USUAL_COUNT = 100
+
+_BLOCK = 5  # uniformity is judged on means of 5 x 5 voxels, which hold little noise
+_SLICE_GAP_MM = 1.0  # nearer slices of a zero-filled scan repeat each other
+_SCALP_MM = 15.0
+_MOST_VARIATION = 0.25
+_ALWAYS_UNIFORM = 0.05
+
+
+def rectangle_of(square: SquareRoi, scan: Scan) -> Rectangle:
+    return Rectangle.around(upright(scan, square.normal), square.centre, SIDE, SIDE)
+
+
+def square_corners(image: Image, square: SquareRoi) -> np.ndarray:
+    """The outline (4, 3) of the voxels that a square takes from this image, for drawing it."""
+    return rectangle_of(square, as_scan(image)).corners
+
+
+def tile_region(image: Image, region: Roi) -> list[SquareRoi]:
+    """Squares wholly inside a curve or a mask, none overlapping. Raises InputError if none fits."""
+    scan = as_scan(image)
+    select(region, scan)
+    view = upright(scan, flat_normal(region))
+    selection = select(region, view)
+    starts = [(k, *start) for k, layer in enumerate(selection.inside) for start in _tile(layer)]
+    if not starts:
+        rows, columns = SIDE * view.steps[1:]
+        raise Unmeasurable(
+            f"No square of {SIDE} x {SIDE} voxels ({columns:.1f} x {rows:.1f} mm) fits in the region. "
+            "Draw it larger, and in a view that is parallel to the scan's own slices, rows or columns."
+        )
+    return _squares(region.name, view, np.array(starts) + corner_of(selection.box))
+
+
+def propose_squares(
+    image: Image, count: int = USUAL_COUNT, *, within: Iterable[Image] = ()
+) -> list[SquareRoi]:
+    """Up to `count` squares in uniform tissue, spread over the scan's slices, none overlapping another.
+
+    They also lie inside each image in `within`. Tissue is told by brightness and uniformity alone, so look
+    at them. The same scan always gives the same squares.
+    """
+    if count < 1:
+        raise InputError(f"The number of squares is {count}. Ask for at least one.")
+    view = upright(as_scan(image))
+    if min(view.shape[1:]) < SIDE:
+        raise InputError(
+            f"The slices are smaller than a square of {SIDE} x {SIDE} voxels. Give a larger scan."
+        )
+    others = [turned_like(as_scan(other), view) for other in within]
+    gap = int(np.clip(round(_SLICE_GAP_MM / view.steps[0]), 1, max(1, view.shape[0] // 8)))
+    factors = np.array([gap, _BLOCK, _BLOCK])
+    blocks = Scan(coarse_copy(view, factors * view.steps))
+    variation = _variation(blocks.volume.voxels)
+
+    free = np.isfinite(variation)
+    candidates = np.argwhere(free)
+    if not len(candidates):
+        raise InputError("No uniform tissue is large enough for a square. Place the squares yourself.")
+    # CCC needs squares that differ, so the more uniform half is drawn from evenly, not best first.
+    rank = np.maximum(variation[free], max(np.median(variation[free]), _ALWAYS_UNIFORM))
+    middles = transformed(blocks.to_world, candidates + np.array([0, 1, 1]) * (SIDE / _BLOCK - 1) / 2)
+    rank += _near_air(blocks, middles)  # scalp can be as uniform as brain, so it comes last
+    shuffle = np.random.RandomState(0).random_sample(len(rank))  # this stream is fixed across releases
+    starts, reach = [], SIDE // _BLOCK
+    for k, j, i in candidates[np.lexsort([shuffle, rank])].tolist():
+        if not free[k, j, i]:
+            continue
+        rectangle = Rectangle(view, factors * (k, j, i) + (gap // 2, 0, 0), np.array([1, SIDE, SIDE]))
+        if all(map(_is_readable, [rectangle, *map(rectangle.on, others)])):
+            free[k, max(0, j - reach + 1) : j + reach, max(0, i - reach + 1) : i + reach] = False
+            starts.append(rectangle.start.tolist())
+            if len(starts) == count:
+                break
+    return _squares("square", view, np.array(sorted(starts)))
+
+
+def _is_readable(rectangle: Rectangle) -> bool:
+    try:
+        rectangle.pixels(MARGIN)
+    except Unmeasurable:
+        return False
+    return True
+
+
+def _variation(blocks: np.ndarray) -> np.ndarray:
+    """SD / mean of the blocks in the square that starts at each block; infinite outside parenchyma."""
+
+    def over_squares(values: np.ndarray, combine: np.ufunc) -> np.ndarray:
+        for axis in (1, 2):
+            values = combine.reduce(sliding_window_view(values, SIDE // _BLOCK, axis=axis), axis=-1)
+        return values
+
+    blocks = blocks.astype(float)
+    count = (SIDE // _BLOCK) ** 2
+    mean = over_squares(blocks, np.add) / count
+    spread = np.sqrt(np.maximum(over_squares(blocks**2, np.add) / count - mean**2, 0))
+    tissue = (mean > max(tissue_threshold(blocks), 0)) & (spread < _MOST_VARIATION * mean)
+    tissue &= over_squares(blocks, np.minimum) > 0.5 * mean  # no air, bone, artery or ventricle
+    tissue &= over_squares(blocks, np.maximum) < 1.6 * mean  # no fat
+    if tissue.any():  # brain is the commonest uniform tissue; eyes and muscle differ from it
+        tissue &= np.abs(mean / np.median(mean[tissue]) - 1) < 0.35
+    return np.divide(spread, mean, out=np.full(mean.shape, np.inf), where=tissue)
+
+
+def _near_air(scan: Scan, points: np.ndarray) -> np.ndarray:
+    from scipy import ndimage
+
+    coarse = Scan(coarse_copy(scan, _SCALP_MM / 5))
+    tissue = coarse.volume.voxels >= tissue_threshold(coarse.volume.voxels) / 2
+    # Slice by slice, because a slab of a head is open at its top and bottom.
+    in_slice = ndimage.generate_binary_structure(2, 1)
+    head = np.any([ndimage.binary_fill_holes(tissue, np.expand_dims(in_slice, a)) for a in range(3)], axis=0)
+    if head.all():
+        return np.zeros(len(points), dtype=bool)
+    depth = ndimage.distance_transform_edt(head, sampling=coarse.steps)
+    return (
+        ndimage.map_coordinates(depth, transformed(coarse.to_index, points).T, order=1, mode="nearest")
+        < _SCALP_MM
+    )
+
+
+def flat_normal(region: Roi) -> np.ndarray | None:
+    if isinstance(region, CurveRoi):
+        return Plane.fitted_to(region.outline).normal
+    if isinstance(region, MaskRoi):
+        grid = Scan(region.mask)
+        thinnest = int(np.argmin(grid.shape))
+        if grid.shape[thinnest] < SIDE:
+            return directions_of(grid)[thinnest]
+    return None
+
+
+def _tile(region: np.ndarray) -> list[tuple[int, int]]:
+    if min(region.shape) < SIDE or np.count_nonzero(region) < SIDE**2:
+        return []
+    sums = np.pad(region.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+    fits = sums[SIDE:, SIDE:] - sums[SIDE:, :-SIDE] - sums[:-SIDE, SIDE:] + sums[:-SIDE, :-SIDE] == SIDE**2
+    starts = []
+    for row in np.flatnonzero(fits.any(axis=1)).tolist():
+        while fits[row, column := int(fits[row].argmax())]:
+            starts.append((row, column))
+            fits[row : row + SIDE, max(0, column - SIDE + 1) : column + SIDE] = False
+    return starts
+
+
+def _squares(name: str, view: Scan, starts: np.ndarray) -> list[SquareRoi]:
+    shape, normal = np.array([1, SIDE, SIDE]), directions_of(view)[0]
+    return [
+        SquareRoi(f"{name} {number}", Rectangle(view, start, shape).centre, normal)
+        for number, start in enumerate(starts, 1)
+    ]

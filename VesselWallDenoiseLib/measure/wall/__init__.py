@@ -1,0 +1,1 @@
+"""The wall of an artery in one cross-section."""

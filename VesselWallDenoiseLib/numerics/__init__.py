@@ -1,0 +1,1 @@
+"""Resampling, intensity and noise levels, and compressed sensing."""
