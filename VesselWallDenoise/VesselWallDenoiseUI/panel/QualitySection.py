@@ -1,7 +1,5 @@
 """Step 5: the paper's noise map, and BRISQUE."""
 
-from dataclasses import asdict
-
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.measure import BrisqueResult, brisque_table
@@ -9,7 +7,7 @@ from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import Request
 
-from ..scene import noiseMaps, volumes
+from ..scene import noiseMaps, records, volumes
 from ..scene.Workspace import Workspace
 from . import widgets
 from .Grid import Grid, Line, exportCsv
@@ -51,7 +49,7 @@ class QualitySection(Section):
         try:
             if workspace.scan and workspace.settings.has(STORED_AS):
                 stored = workspace.settings.recall(STORED_AS, workspace.comparisonBasis())
-                self._scores, isStale = stored and BrisqueResult(**stored), stored is None
+                self._scores, isStale = stored and records.brisqueFromRecord(stored), stored is None
         finally:
             self._showScores(isStale=isStale)
 
@@ -93,7 +91,7 @@ class QualitySection(Section):
         settings, basis = workspace.settings, workspace.comparisonBasis()
 
         def keep(result: BrisqueResult) -> None:
-            settings.remember(STORED_AS, asdict(result), basis)
+            settings.remember(STORED_AS, records.brisqueToRecord(result), basis)
 
         self.activity.run(_("Scoring…"), request, keep, list(workspace.named().values()))
 

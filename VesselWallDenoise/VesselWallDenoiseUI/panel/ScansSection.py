@@ -1,7 +1,5 @@
 """Step 1: the scan, and a long reference scan if there is one."""
 
-from dataclasses import asdict
-
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
@@ -10,7 +8,7 @@ from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import Request
 
-from ..scene import views, volumes
+from ..scene import records, views, volumes
 from ..scene.Settings import Basis
 from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
@@ -88,7 +86,7 @@ class ScansSection(Section):
 
         def keep(alignment: Alignment) -> None:
             self._tried = None
-            settings.remember("Alignment", asdict(alignment), basis)
+            settings.remember("Alignment", records.alignmentToRecord(alignment), basis)
 
         pair = {"scan": scan, "reference": reference}
         arguments = {role: volumes.volumeIn(volumes.frameOf(scan), node) for role, node in pair.items()}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -71,7 +71,7 @@ class Settings:
 
     def remember(self, name: str, value: Any, basis: Basis) -> None:
         self.set(name, value)
-        self.set(f"{name}Basis", asdict(basis))
+        self.set(f"{name}Basis", {"labels": basis.labels, "numbers": basis.numbers})
 
     def recall(self, name: str, basis: Basis) -> Any:
         """The remembered value, or None if what it was worked out from has changed."""
@@ -82,7 +82,7 @@ class Settings:
 
     def isCurrent(self, name: str, basis: Basis) -> bool:
         stored = self.get(f"{name}Basis")
-        return bool(stored) and Basis(**stored).matches(basis)
+        return bool(stored) and Basis(stored["labels"], stored["numbers"]).matches(basis)
 
     def getNode(self, role: str) -> Node:
         return self.node.GetNodeReference(role)

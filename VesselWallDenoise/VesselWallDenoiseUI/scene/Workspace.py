@@ -11,7 +11,7 @@ from slicer.i18n import tr as _
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.measure.geometry.scans import Alignment, Scan, transformed
 
-from . import rois, views, volumes
+from . import records, rois, views, volumes
 from .Blending import Blending
 from .Placing import Placing
 from .Result import Result
@@ -93,7 +93,7 @@ class Workspace:
             stored = self.reference and self.settings.recall("Alignment", self.alignmentBasis)
         except InputError:  # an unusable reference is reported under Scans, and must not empty the tables
             return None
-        return Alignment(**stored) if stored else None
+        return records.alignmentFromRecord(stored) if stored else None
 
     def named(self) -> dict[str, Node]:
         """The volumes that are compared, by the names that tables and charts give them."""
