@@ -7,6 +7,7 @@ the same object in again for an ROI that was not edited.
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -117,6 +118,14 @@ class UnusableRoi(_Named):
 
 
 Roi = CurveRoi | MaskRoi | SquareRoi | UnusableRoi
+
+
+def as_rois(rois: Roi | Iterable[Roi]) -> list[Roi]:
+    """One ROI or several as a list. Raises InputError for anything else, such as a file's name."""
+    listed = list(rois) if isinstance(rois, Iterable) else [rois]
+    if not all(isinstance(roi, Roi) for roi in listed):
+        raise InputError("The ROIs are not ROI objects. Read a file or a label map with read_rois first.")
+    return listed
 
 
 def bounding_box(mask: np.ndarray) -> tuple[slice, ...] | None:

@@ -27,6 +27,13 @@ def test_brisque_ignores_the_background_the_storage_and_a_matched_gain(head, res
     assert brisque(scan.with_voxels(scan.voxels / 1024)).scores["image"] == pytest.approx(first)
 
 
+def test_an_image_of_another_pixel_size_gets_no_brisque_and_changes_no_other_score(head):
+    coarser = replace(head(), voxels=head().voxels[:, :100:2, ::2], spacing=(1, 1, 1))
+    result = brisque({"scan": head(), "long": coarser})
+    assert result.scores == {"scan": brisque(head()).scores["image"], "long": None}
+    assert "long: its pixels are 1 x 1 mm and not 0.5 x 0.5 mm" in result.notes[0]
+
+
 def test_brisque_refuses_blank_and_unrelated_images(head):
     with pytest.raises(InputError, match="blank"):
         brisque([head(), head().with_voxels(np.zeros((12, 128, 128)))])

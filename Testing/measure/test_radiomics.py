@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -9,7 +10,7 @@ import SimpleITK as sitk
 
 from VesselWallDenoiseLib import radiomics_concordance
 from VesselWallDenoiseLib.errors import Cancelled, InputError, MissingPackageError
-from VesselWallDenoiseLib.measure import Scan, radiomics_record
+from VesselWallDenoiseLib.measure import Scan, align, ccc_by_group, choose_squares, radiomics_record
 from VesselWallDenoiseLib.measure.radiomics import feature_pool
 from VesselWallDenoiseLib.measure.radiomics.features import features_of, group_of
 from VesselWallDenoiseLib.rois import MaskRoi, SquareRoi
@@ -95,24 +96,51 @@ def test_missing_pyradiomics_says_how_to_get_it(head, monkeypatch):
         radiomics_concordance(head(), head())
 
 
-@pytest.fixture
-def pixels(monkeypatch):
-    monkeypatch.setattr(feature_pool, "_SQUARES_WORTH_A_PROCESS", 1)
-    monkeypatch.setattr(feature_pool, "_cores", lambda: 2)
-    return list(np.random.default_rng(0).normal(size=(3, 16, 16)))
+def test_the_proposal_is_the_same_whether_it_is_asked_for_first_or_not(head):
+    fast, long = head(noise=15), replace(head(noise=5, seed=2), origin=(-28.7, -33, 2))
+    proposed = choose_squares(fast, Scan(long, align(fast, long)), count=6).squares
+    used = radiomics_concordance({"fast": fast}, long, count=6).squares
+    assert np.allclose([square.centre for square in proposed], [square.centre for square in used])
 
 
-def test_a_child_process_gives_the_same_features(pixels):
-    done = {}
-    feature_pool._delegate(pixels, feature_pool.deque([2, 0]), done)
-    assert done == {index: pytest.approx(features_of(pixels[index])) for index in (0, 2)}
+def test_groups_average_each_feature_over_people_but_count_within_each_person():
+    features = ["original_firstorder_Mean", "original_glcm_Id", "original_glcm_Idm", "wavelet-HH_glcm_Id"]
+    ccc = np.array([[0.9, 0.9, 0.1, np.nan], [0.5, np.nan, 0.3, np.nan]])
+    _, texture, wavelet, overall = ccc_by_group(features, ccc)
+    assert (texture["mean_ccc"], texture["sd_ccc"]) == pytest.approx((0.55, 0.7 / 2**0.5))
+    assert (wavelet["mean_ccc"], wavelet["undefined"], overall["reproducible"]) == (None, 1, 1)
 
 
-def test_a_child_that_cannot_start_loses_nothing_and_cancel_stops_the_work(pixels, monkeypatch, tmp_path):
+SCRIPT_WITHOUT_A_GUARD = """
+import os, numpy as np
+from VesselWallDenoiseLib.measure.radiomics import feature_pool as pool
+print("top level", flush=True)
+pool._SQUARES_WORTH_A_PROCESS, pool._cores = 1, lambda: 2
+pixels = list(np.random.default_rng(0).normal(size=(4, 16, 16)))
+print(pool.features_of_all(pixels) == list(map(pool.features_of, pixels)), flush=True)
+pool.features_of_all(pixels, lambda done: done == 1 and os._exit(0))
+"""
+
+
+def test_the_pool_runs_a_script_without_a_guard_once_and_leaves_no_child_when_it_is_killed(tmp_path, request):
+    script = tmp_path / "script.py"
+    script.write_text(
+        f"import sys; sys.path.insert(0, {str(request.config.rootpath)!r})" + SCRIPT_WITHOUT_A_GUARD
+    )
+    # A child that lived on would hold the pipe open until the time is up.
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120, check=True)
+    assert run.stdout.splitlines() == ["top level", "True"]
+
+
+def test_a_childs_error_is_shown_and_cancel_stops_the_work(monkeypatch):
     def cancel(share):
         raise Cancelled
 
-    monkeypatch.setattr(sys, "executable", str(tmp_path / "absent"))
-    assert feature_pool.features_of_all(pixels) == list(map(features_of, pixels))
+    pixels = np.random.default_rng(0).normal(size=(16, 16))
     with pytest.raises(Cancelled):
-        feature_pool.features_of_all(pixels, cancel)
+        feature_pool.features_of_all([pixels, None], cancel)
+    monkeypatch.setattr(feature_pool, "_SQUARES_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(feature_pool, "_cores", lambda: 2)
+    with pytest.raises(TypeError) as caught:
+        feature_pool.features_of_all([None, pixels])
+    assert "in features_of" in str(caught.value.__cause__)

@@ -1,6 +1,5 @@
 """`vwdenoise measure`"""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -44,7 +43,7 @@ def measure(
     from ..io import read_rois, read_volume
     from ..measure import Scan, Table, align, brisque, brisque_table, measure_rois, measurement_table
     from ..measure.geometry.scans import REFERENCE
-    from ..measure.tables import profile_record
+    from ..measure.tables import alignment_record, brisque_record, profile_record
     from ..rois import SquareRoi
 
     check_csv(csv, overwrite, [*images, *rois, *filter(None, [reference])])
@@ -75,8 +74,8 @@ def measure(
         print_json(
             {
                 "rows": records,
-                "alignment": alignment and asdict(alignment),
-                "brisque": scores and asdict(scores),
+                "alignment": alignment and alignment_record(alignment),
+                "brisque": scores and brisque_record(scores),
             }
         )
         return
@@ -84,6 +83,8 @@ def measure(
     notes = [printable(f"{row.volume}, {row.roi}: {row.note}") for row in rows if row.note]
     if alignment:
         notes.append(f"Reference: {alignment}.")
+    if scores:
+        notes += map(printable, scores.notes)
     if notes:
         print("", *notes, sep="\n")
     if scores:

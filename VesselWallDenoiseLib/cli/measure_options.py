@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from ..measure import Table
     from ..volume import Volume
 
-FORMAT_VERSION = 1
 ROIS_HELP = (
     "A label map (1 wall, 2 lumen, 3 CSF, 4 parenchyma), a .seg.nrrd or .mrk.json from Slicer, "
     "or a folder of them. May be repeated."
@@ -60,20 +59,21 @@ def write_csv(table: Table, path: Path | None, overwrite: bool) -> None:
 
 
 def print_json(content: dict[str, Any]) -> None:
-    print(json.dumps({"format_version": FORMAT_VERSION, **content}, allow_nan=False))
+    from ..measure.tables import JSON_FORMAT_VERSION
+
+    print(json.dumps({"format_version": JSON_FORMAT_VERSION, **content}, allow_nan=False))
 
 
 def print_table(table: Table) -> None:
     """Plain aligned text that is never cut to the terminal's width. Empty columns are left out."""
-    from rich.cells import cell_len
+    import rich.table
+    from rich.console import Console
 
     table = table.only(key for key in table.keys if any(record[key] is not None for record in table.records))
-    is_text = [any(isinstance(record[key], str) for record in table.records) for key in table.keys]
-    lines = [table.headings, *([printable(cell) or "-" for cell in row] for row in table.cells())]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        pads = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = (
-            cell + pad if text else pad + cell for cell, pad, text in zip(line, pads, is_text, strict=True)
-        )
-        print("  ".join(cells).rstrip())
+    shown = rich.table.Table(box=None, pad_edge=False)
+    for key, heading in zip(table.keys, table.headings, strict=True):
+        is_text = any(isinstance(record[key], str) for record in table.records)
+        shown.add_column(heading, justify="left" if is_text else "right")
+    for row in table.cells():
+        shown.add_row(*(printable(cell) or "-" for cell in row))
+    Console(width=10_000, markup=False, emoji=False, highlight=False).print(shown)

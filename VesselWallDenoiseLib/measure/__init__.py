@@ -9,11 +9,21 @@ from .geometry.scans import Alignment, Scan
 from .quality.brisque import BrisqueResult, brisque, brisque_score
 from .quality.noise_map import noise_map
 from .quality.snr import Measurement, measure_rois
-from .radiomics.ccc import Concordance, concordance
+from .radiomics.ccc import Concordance, ccc_by_group, concordance
 from .radiomics.features import has_pyradiomics
-from .radiomics.reproducibility import FEWEST_SQUARES, RadiomicsResult, radiomics_concordance
+from .radiomics.reproducibility import RadiomicsResult, radiomics_concordance
+from .radiomics.square_choice import FEWEST_SQUARES, choose_squares
 from .radiomics.squares import propose_squares, square_corners, tile_region
-from .tables import Table, brisque_table, feature_table, group_table, measurement_table, radiomics_record
+from .tables import (
+    Table,
+    alignment_record,
+    brisque_record,
+    brisque_table,
+    feature_table,
+    group_table,
+    measurement_table,
+    radiomics_record,
+)
 from .wall.one_click import find_wall
 from .wall.profile import WallProfile, wall_profile
 
@@ -28,9 +38,13 @@ __all__ = [
     "Table",
     "WallProfile",
     "align",
+    "alignment_record",
     "brisque",
+    "brisque_record",
     "brisque_score",
     "brisque_table",
+    "ccc_by_group",
+    "choose_squares",
     "concordance",
     "feature_table",
     "find_wall",

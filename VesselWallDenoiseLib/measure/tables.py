@@ -4,21 +4,21 @@ import csv
 import io
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from .geometry.scans import Alignment
 from .quality.brisque import BrisqueResult
 from .quality.snr import Measurement
-from .radiomics.ccc import REPRODUCIBLE_ABOVE
-from .radiomics.features import GROUPS, group_of
+from .radiomics.ccc import REPRODUCIBLE_ABOVE, ccc_by_group
+from .radiomics.features import group_of
 from .radiomics.reproducibility import RadiomicsResult
 
 Record = dict[str, Any]
 """One row: text, numbers and None, by column key. Fit for JSON."""
 
-ALL_FEATURES = "all"
+JSON_FORMAT_VERSION = 1
+"""Users' programs read these records, so a key may be added but never renamed."""
 
 HEADINGS = {
     "volume": "Volume",
@@ -51,7 +51,10 @@ HEADINGS = {
     "ccc_high": "95% high",
     "brisque": "BRISQUE",
 }
-_MEASUREMENT_KEYS = tuple(name for name in Measurement.__dataclass_fields__ if name != "profile")
+_MEASUREMENT_KEYS = (
+    *("volume", "roi", "tissue", "voxels", "signal", "noise", "snr", "cnr_lumen", "cnr_csf", "thickness_mm"),
+    *("edge_width_mm", "mean", "sd", "normality_p", "gain", "note"),
+)
 _FORMATS = {
     **dict.fromkeys(("snr", "cnr_lumen", "cnr_csf", "brisque"), ".1f"),
     **dict.fromkeys(("thickness_mm", "edge_width_mm", "mean_ccc", "sd_ccc"), ".2f"),
@@ -62,7 +65,12 @@ _FORMATS = {
 
 @dataclass(frozen=True)
 class Table:
-    """`dataclasses.asdict` gives JSON, and `Table(**that)` restores it."""
+    """Rows for a screen or a CSV file. `keys` are the columns, and each of `records` is a row.
+
+    Example:
+        >>> Table(["roi", "snr"], [{"roi": "CSF", "snr": 12.345}]).cells()
+        [['CSF', '12.3']]
+    """
 
     keys: list[str]
     records: list[Record]
@@ -72,6 +80,7 @@ class Table:
         return [HEADINGS.get(key, key) for key in self.keys]
 
     def only(self, keys: Iterable[str]) -> "Table":
+        """The same rows with only these columns."""
         return Table(list(keys), self.records)
 
     def cells(self) -> list[list[str]]:
@@ -88,6 +97,11 @@ class Table:
 
 
 def measurement_table(rows: Iterable[Measurement]) -> Table:
+    """The rows of `measure_rois` as a table, with a column for each of their numbers.
+
+    Example:
+        >>> Path("snr.csv").write_bytes(measurement_table(measure_rois(scan, rois)).csv())  # doctest: +SKIP
+    """
     records = [
         {key: getattr(row, key) for key in _MEASUREMENT_KEYS} | {"tissue": str(row.tissue)} for row in rows
     ]
@@ -107,31 +121,25 @@ def profile_record(row: Measurement) -> Record | None:
 
 
 def group_table(result: RadiomicsResult) -> Table:
-    """For each image: CCC by feature group and over all features, as in the paper's Table 3."""
-    groups = np.array([group_of(feature) for feature in result.features])
-    records = []
-    for name, agreement in result.volumes.items():
-        for group in (*GROUPS, ALL_FEATURES):
-            values = agreement.ccc if group == ALL_FEATURES else agreement.ccc[groups == group]
-            defined = values[np.isfinite(values)]
-            records.append(
-                {
-                    "volume": name,
-                    "reference": result.reference,
-                    "group": group,
-                    "features": values.size,
-                    "mean_ccc": float(defined.mean()) if defined.size else None,
-                    "sd_ccc": float(defined.std(ddof=1)) if defined.size > 1 else None,
-                    "reproducible": int(np.count_nonzero(defined > REPRODUCIBLE_ABOVE)),
-                    "undefined": values.size - defined.size,
-                    "squares": len(result.squares),
-                }
-            )
+    """For each image of a `radiomics_concordance` result: the rows of `ccc_by_group`.
+
+    Example:
+        >>> group_table(result).records[-1]["reproducible"]  # doctest: +SKIP
+    """
+    records = [
+        {"volume": name, "reference": result.reference, **row, "squares": len(result.squares)}
+        for name, agreement in result.volumes.items()
+        for row in ccc_by_group(result.features, agreement.ccc)
+    ]
     return Table(list(records[0]), records)
 
 
 def feature_table(result: RadiomicsResult) -> Table:
-    """For each image and feature: the CCC and its 95% interval."""
+    """For each image and feature of a `radiomics_concordance` result: the CCC and its 95% interval.
+
+    Example:
+        >>> Path("ccc.csv").write_bytes(feature_table(result).csv())  # doctest: +SKIP
+    """
     records = [
         {
             "volume": name,
@@ -150,14 +158,38 @@ def feature_table(result: RadiomicsResult) -> Table:
 
 
 def brisque_table(result: BrisqueResult) -> Table:
+    """Each image's score from `brisque`. An image that was left out has an empty cell."""
     return Table(["volume", "brisque"], [{"volume": name, "brisque": s} for name, s in result.scores.items()])
+
+
+def brisque_record(result: BrisqueResult) -> Record:
+    """A result of `brisque`, fit for JSON."""
+    return {
+        "scores": result.scores,
+        "window": list(result.window),
+        "crop_mm": result.crop_mm,
+        "slices": result.slices,
+        "notes": list(result.notes),
+    }
+
+
+def alignment_record(alignment: Alignment) -> Record:
+    """A result of `align`, fit for JSON."""
+    return {
+        "matrix": list(alignment.matrix),
+        "gain": alignment.gain,
+        "shift_mm": alignment.shift_mm,
+        "rotation_degrees": alignment.rotation_degrees,
+        "correlation": alignment.correlation,
+        "anatomy_correlation": alignment.anatomy_correlation,
+    }
 
 
 def radiomics_record(result: RadiomicsResult) -> Record:
     """The whole result, fit for JSON."""
     return {
         "reference": result.reference,
-        "alignment": asdict(result.alignment),
+        "alignment": alignment_record(result.alignment),
         "pyradiomics_version": result.pyradiomics_version,
         "square_mm": list(result.square_mm),
         "squares": [

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ..measure.geometry.scans import REFERENCE
+from ..measure.radiomics.ccc import ALL_FEATURES
 from ..measure.radiomics.features import FIRST_ORDER, TEXTURE, WAVELET
-from ..measure.tables import ALL_FEATURES
 from . import outcomes
 from .methods import INPUT, SELF_SUPERVISED, UNSUPERVISED
 from .reading import DELINEATION, QUALITY

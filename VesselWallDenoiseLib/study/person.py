@@ -15,9 +15,9 @@ from ..inference.cards import checksum, fingerprint
 from ..inference.denoiser import Denoiser
 from ..io import read_rois, read_volume
 from ..measure.geometry.scans import REFERENCE, Scan
-from ..measure.geometry.slices import turned_like, upright
-from ..measure.radiomics.reproducibility import PROPOSED_NOTE
-from ..measure.tables import ALL_FEATURES, Record
+from ..measure.radiomics.ccc import ALL_FEATURES
+from ..measure.radiomics.square_choice import PROPOSED_NOTE
+from ..measure.tables import Record
 from ..numerics.levels import tissue_level
 from ..rois import Roi, SquareRoi, Tissue
 from . import outcomes, reading
@@ -157,11 +157,9 @@ def _measure_rois(findings: Findings, scans: dict[str, Scan], regions: list[Roi]
 
 
 def _measure_brisque(findings: Findings, scans: dict[str, Scan]) -> None:
-    view = upright(scans[INPUT])
-    if not np.allclose(turned_like(scans[REFERENCE], view).steps[1:], view.steps[1:], rtol=0.02):
-        findings.notes.append("The reference has no BRISQUE: its other pixel size would change the score.")
-        scans = {name: scan for name, scan in scans.items() if name != REFERENCE}
-    for name, score in measure.brisque(scans).scores.items():
+    result = measure.brisque(scans)
+    findings.notes += result.notes
+    for name, score in result.scores.items():
         findings.add(outcomes.BRISQUE, name, score)
 
 

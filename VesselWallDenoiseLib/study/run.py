@@ -9,7 +9,7 @@ from .. import __version__
 from ..errors import Cancelled, InputError, MissingPackageError, OutputError, reason_of
 from ..io.formats import image_extension
 from ..measure.radiomics.features import require_pyradiomics
-from ..measure.radiomics.reproducibility import check_square_count
+from ..measure.radiomics.square_choice import check_square_count
 from ..simulate.cohort import is_simulated
 from . import reading
 from .cohort import Person, pair_people

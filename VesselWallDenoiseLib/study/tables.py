@@ -2,12 +2,10 @@
 
 from dataclasses import asdict
 
-import numpy as np
-
 from ..measure.geometry.scans import REFERENCE
-from ..measure.radiomics.ccc import REPRODUCIBLE_ABOVE
-from ..measure.radiomics.features import GROUPS, group_of
-from ..measure.tables import ALL_FEATURES, Record, Table
+from ..measure.radiomics.ccc import ALL_FEATURES, ccc_by_group
+from ..measure.radiomics.features import GROUPS
+from ..measure.tables import Record, Table
 from . import outcomes, paper
 from .results import Results
 from .statistics import agreement, holm, summarise
@@ -78,26 +76,15 @@ def _agreements(results: Results) -> list[Record]:
 def _groups(results: Results) -> list[Record]:
     """The paper's Table 3. The count is each person's own, averaged, as in the summary."""
     names, by_method = results.feature_cccs()
-    groups = np.array([group_of(name) for name in names])
     records = []
-    for group in (*GROUPS, ALL_FEATURES):
-        for method, cccs in by_method.items():
-            values = cccs if group == ALL_FEATURES else cccs[:, groups == group]
-            defined = values.mean(axis=0).compressed()
-            counts = (values.filled(0) > REPRODUCIBLE_ABOVE).sum(axis=1)
+    for method, cccs in by_method.items():
+        for row in ccc_by_group(names, cccs.filled(float("nan"))):
+            group = row["group"]
             paper_mean, paper_sd = paper.CCC.get(method, {}).get(group, (None, None))
             records.append(
-                {
-                    "group": group,
-                    "method": method,
-                    "n": len(counts),
-                    "features": values.shape[1],
-                    "mean_ccc": float(defined.mean()) if defined.size else None,
-                    "sd_ccc": float(defined.std(ddof=1)) if defined.size > 1 else None,
-                    "reproducible": float(np.mean(counts)),
-                    "paper_mean_ccc": paper_mean,
-                    "paper_sd_ccc": paper_sd,
-                    "paper_reproducible": paper.REPRODUCIBLE.get(method, {}).get(group),
-                }
+                {"group": group, "method": method, "n": len(cccs)}
+                | {key: row[key] for key in ("features", "mean_ccc", "sd_ccc", "reproducible")}
+                | {"paper_mean_ccc": paper_mean, "paper_sd_ccc": paper_sd}
+                | {"paper_reproducible": paper.REPRODUCIBLE.get(method, {}).get(group)}
             )
-    return records
+    return sorted(records, key=lambda record: (*GROUPS, ALL_FEATURES).index(record["group"]))

@@ -23,10 +23,7 @@ REFERENCE = "reference"
 
 @dataclass(frozen=True)
 class Alignment:
-    """How a reference scan relates to the scan that the ROIs were drawn on.
-
-    It holds plain numbers: `dataclasses.asdict` gives JSON, and `Alignment(**that)` restores it.
-    """
+    """How a reference scan relates to the scan that the ROIs were drawn on. `align` gives one."""
 
     matrix: Sequence[float] = tuple(np.eye(4).ravel().tolist())
     """Row-major 4 x 4: from an ROI's world coordinates to the same anatomy in the reference's."""
@@ -37,12 +34,17 @@ class Alignment:
     rotation_degrees: float = 0.0
     correlation: float | None = None
     """Of the two smoothed scans once aligned. None if nothing was registered."""
+    anatomy_correlation: float | None = None
+    """Of their fine anatomy inside the head, which tells one person from another. None if not checked."""
 
     def __str__(self) -> str:
-        return (
+        text = (
             f"ROIs moved by {self.shift_mm:.2f} mm and {self.rotation_degrees:.1f} degrees; "
             f"values multiplied by {self.gain:.4g}"
         )
+        if self.anatomy_correlation is not None:
+            text += f"; fine anatomy correlates at {self.anatomy_correlation:.2f}"
+        return text
 
 
 @dataclass(frozen=True, eq=False)

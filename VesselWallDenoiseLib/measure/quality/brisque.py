@@ -1,5 +1,6 @@
 """BRISQUE (Mittal, Moorthy and Bovik 2012), with the model of its LIVE release: see LIVE-BRISQUE.txt."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from ..geometry.selection import Unmeasurable
 from ..geometry.slices import Rectangle, turned_like, upright
 
 _SLICES = 7
+_SAME_PIXEL_SIZE = 0.02  # as a share of the first image's
 _SMALLEST_CROP = 24
 _NEIGHBOURS = ((0, 1), (1, 0), (1, 1), (-1, 1))
 _SHAPES = np.arange(200, 10001) / 1000
@@ -22,23 +24,43 @@ _HALVING = np.array([-3, -9, 29, 111, 111, 29, -9, -3]) / 256  # MATLAB's antial
 
 @dataclass(frozen=True)
 class BrisqueResult:
-    scores: dict[str, float]
+    """The scores of several images, which compare with each other and with no others."""
+
+    scores: dict[str, float | None]
     """For each image, the mean over the slices. Lower is better; most photographs score 0 to 100."""
     window: tuple[float, float]
     """The values that became 0 and 255."""
     crop_mm: float
     slices: int
+    notes: Sequence[str] = ()
+    """Why an image's score is None."""
 
 
 def brisque(images: Images) -> BrisqueResult:
     """BRISQUE of several images in one window and one square crop inside the head, on up to 7 slices.
 
     The window and the crop come from the first image. Scores compare only within one call, because both
-    move a score by tens of points. Give a reference as `Scan(reference, align(image, reference))`.
+    move a score by tens of points. So does the pixel size: an image whose pixels differ from the first's
+    by more than 2% gets None, and a note.
+
+    Args:
+        images: One image, a list, or a dict by name. Give a reference as
+            `Scan(reference, align(image, reference))`.
+
+    Example:
+        >>> brisque({"input": fast, "denoised": denoised}).scores["denoised"]  # doctest: +SKIP
     """
     scans = named_scans(images)
     first = upright(next(iter(scans.values())))
-    views = [turned_like(scan, first) for scan in scans.values()]
+    turned = {name: turned_like(scan, first) for name, scan in scans.items()}
+    notes = {
+        name: f"No BRISQUE for {name}: its pixels are {_pixel_size(view)} and not {_pixel_size(first)}, "
+        "which alone changes the score."
+        for name, view in turned.items()
+        if not np.allclose(view.steps[1:], first.steps[1:], rtol=_SAME_PIXEL_SIZE)
+    }
+    comparable = [name for name in scans if name not in notes]
+    views = [turned[name] for name in comparable]
     rectangles = _crops(first, views)
     crops = []
     for rectangle in rectangles:
@@ -53,12 +75,24 @@ def brisque(images: Images) -> BrisqueResult:
     if high <= low:
         raise InputError("BRISQUE needs an image with some contrast. Give a magnitude image of a head.")
     scores = [[brisque_score(np.clip((p - low) / (high - low), 0, 1) * 255) for p in each] for each in crops]
-    means = dict(zip(scans, np.mean(scores, axis=0).tolist(), strict=True))
-    return BrisqueResult(means, (low, high), float(rectangles[0].size_mm[0]), len(crops))
+    means = dict.fromkeys(scans) | dict(zip(comparable, np.mean(scores, axis=0).tolist(), strict=True))
+    return BrisqueResult(means, (low, high), float(rectangles[0].size_mm[0]), len(crops), [*notes.values()])
+
+
+def _pixel_size(view: Scan) -> str:
+    return f"{view.steps[2]:.3g} x {view.steps[1]:.3g} mm"
 
 
 def brisque_score(pixels: np.ndarray) -> float:
-    """The score of one 2D grey image with values from 0 to 255."""
+    """The BRISQUE score of one image: a support-vector regression on 18 statistics at each of two scales.
+
+    Args:
+        pixels: A 2D grey image with values from 0 to 255.
+
+    Example:
+        >>> brisque_score(np.random.default_rng(0).uniform(0, 255, (64, 64))) > 40
+        True
+    """
     from scipy.ndimage import correlate1d
 
     pixels = half = np.asarray(pixels, dtype=float)

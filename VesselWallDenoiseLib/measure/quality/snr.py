@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...errors import InputError
-from ...rois import CurveRoi, MaskRoi, Roi, SquareRoi, Tissue
+from ...rois import CurveRoi, MaskRoi, Roi, SquareRoi, Tissue, as_rois
 from ..geometry.registration import aligned_reference
 from ..geometry.scans import REFERENCE, Image, Images, Scan, named_scans, transformed
 from ..geometry.selection import Unmeasurable, select
@@ -70,13 +70,6 @@ def measure_rois(
         scans[REFERENCE] = aligned_reference(next(iter(scans.values())), reference)
     by_scan = [_measure_scan(name, scan, regions, normality) for name, scan in scans.items()]
     return [row for rows in zip(*by_scan, strict=True) for row in rows]
-
-
-def as_rois(rois: Roi | Iterable[Roi]) -> list[Roi]:
-    listed = list(rois) if isinstance(rois, Iterable) else [rois]
-    if not all(isinstance(roi, Roi) for roi in listed):
-        raise InputError("The ROIs are not ROI objects. Read a file or a label map with read_rois first.")
-    return listed
 
 
 def lumen_of(wall: Roi, rois: list[Roi]) -> Roi | None:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
+from .features import GROUPS, group_of
 
 REPRODUCIBLE_ABOVE = 0.8
+ALL_FEATURES = "all"
 _Z_95 = NormalDist().inv_cdf(0.975)
 
 
@@ -26,9 +29,18 @@ class Concordance:
 
 
 def concordance(x: np.ndarray, y: np.ndarray) -> Concordance:
-    """CCC = 2 cov(x, y) / (var x + var y + (mean x - mean y)^2), across the first axis, with 1/n moments.
+    """Lin's concordance correlation coefficient of each column, with its 95% interval.
 
-    The interval is Lin's, on Fisher's z (Biometrics 1989, as corrected in 2000).
+        CCC = 2 cov(x, y) / (var x + var y + (mean x - mean y)^2)
+
+    The moments divide by n. The interval is Lin's, on Fisher's z (Biometrics 1989, as corrected in 2000).
+
+    Args:
+        x, y: Paired values in the same units, as (pairs,) or (pairs, columns). Three pairs are needed.
+
+    Example:
+        >>> round(float(concordance([1, 2, 3], [2, 3, 4]).ccc), 2)
+        0.57
     """
     x, y = np.asarray(x, dtype=float), np.asarray(y, dtype=float)
     if x.shape != y.shape or not x.ndim or len(x) < 3:
@@ -46,3 +58,37 @@ def concordance(x: np.ndarray, y: np.ndarray) -> Concordance:
         half = _Z_95 * np.sqrt(np.maximum(variance, 0) / (len(x) - 2)) / (1 - ccc**2)
         half = np.where(np.abs(ccc) == 1, 0, half)
         return Concordance(ccc, np.tanh(np.arctanh(ccc) - half), np.tanh(np.arctanh(ccc) + half))
+
+
+def ccc_by_group(features: list[str], ccc: np.ndarray) -> list[dict[str, Any]]:
+    """A row for each feature group, and one for all features, as in the paper's Table 3.
+
+    `mean_ccc` and `sd_ccc` run over the group's features, after each is averaged over the people.
+    `reproducible` is the mean of the people's own counts above 0.8. `undefined` counts the features that
+    have no CCC in anyone.
+
+    Args:
+        features: The features' PyRadiomics names.
+        ccc: One CCC a feature, or an array of (people, features). NaN stands for an undefined CCC.
+
+    Example:
+        >>> ccc_by_group(["original_glcm_Id", "original_glcm_Idm"], np.array([0.9, 0.5]))[-1]["reproducible"]
+        1
+    """
+    groups = np.array([group_of(feature) for feature in features])
+    rows = []
+    for group in (*GROUPS, ALL_FEATURES):
+        values = np.atleast_2d(ccc)[:, (groups == group) | (group == ALL_FEATURES)]
+        defined = np.ma.masked_invalid(values).mean(axis=0).compressed()
+        above = int(np.count_nonzero(values > REPRODUCIBLE_ABOVE))
+        rows.append(
+            {
+                "group": group,
+                "features": values.shape[1],
+                "mean_ccc": float(defined.mean()) if defined.size else None,
+                "sd_ccc": float(defined.std(ddof=1)) if defined.size > 1 else None,
+                "reproducible": above if ccc.ndim == 1 else above / len(values),
+                "undefined": values.shape[1] - defined.size,
+            }
+        )
+    return rows

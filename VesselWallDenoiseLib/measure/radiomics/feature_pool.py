@@ -1,86 +1,77 @@
-"""Features of many squares, on every core. PyRadiomics holds the GIL, so that takes processes.
+"""Features of many squares, on every core. PyRadiomics holds the GIL, so that takes processes."""
 
-They are plain child processes, because `multiprocessing` runs a script's top level again in each of its
-own. Pixels travel through pipes and never touch the disk, and a child ends when its pipe closes.
-"""
-
+import multiprocessing
 import os
-import pickle
-import subprocess
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
 
 import numpy as np
 
-from .features import features_of, require_pyradiomics
+from .features import features_of
 
 _SQUARES_WORTH_A_PROCESS = 40
 _MOST_PROCESSES = 8
+_QUEUED_FOR_A_CHILD = 3
+
+
+class _Child(SpawnProcess):
+    """A process that is safe to start from any script, and that never outlives its parent."""
+
+    def start(self) -> None:
+        # A spawned child runs the main script again, unless it cannot see that there is one.
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            super().start()
+        finally:
+            sys.modules["__main__"] = main
+
+    def run(self) -> None:
+        threading.Thread(target=self._end_with_parent, daemon=True).start()
+        super().run()
+
+    @staticmethod
+    def _end_with_parent() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+
+class _ChildContext(SpawnContext):
+    Process = _Child
 
 
 def features_of_all(
     squares: list[np.ndarray], progress: Callable[[float], None] | None = None
 ) -> list[dict[str, float]]:
-    """`features_of` each, in order. `progress` is called in this thread, and may raise Cancelled."""
-    waiting = deque(range(len(squares)))
-    done: dict[int, dict[str, float]] = {}
+    """`features_of` each square, in order. An error in a child is raised here, with the child's traceback.
+
+    Args:
+        squares: 2D arrays, each with its margin. They travel through pipes and never touch the disk.
+        progress: Gets the share that is done, in this thread, and may raise Cancelled.
+    """
     children = min(_cores(), _MOST_PROCESSES, len(squares) // _SQUARES_WORTH_A_PROCESS) - 1
-    with ThreadPoolExecutor(max(children, 1)) as threads:
-        for _ in range(children):
-            threads.submit(_delegate, squares, waiting, done)
-        try:
-            for index in _drain(waiting):
-                done[index] = features_of(squares[index])
-                if progress:
-                    progress(len(done) / len(squares))
-        finally:
-            waiting.clear()
-    # What a child took and did not finish is done here, where an error can be seen.
-    features = [done.get(index) or features_of(square) for index, square in enumerate(squares)]
-    if progress:
-        progress(1.0)
-    return features
-
-
-def serve() -> None:
-    """The child's side: one square in, its features out."""
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    require_pyradiomics()
-    answer = None  # says that the imports are over
-    with suppress(EOFError):
-        while True:
-            pickle.dump(answer, answers)
-            answers.flush()
-            answer = features_of(pickle.load(sys.stdin.buffer))
-
-
-def _delegate(squares: list[np.ndarray], waiting: deque[int], done: dict[int, dict[str, float]]) -> None:
-    # Slicer puts PyRadiomics and this library on the path at run time.
-    path = os.pathsep.join([str(Path(__file__).parents[3]), *filter(None, sys.path)])
-    with subprocess.Popen(
-        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env={**os.environ, "PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    ) as child:
-        assert child.stdin and child.stdout
-        pickle.load(child.stdout)
-        for index in _drain(waiting):
-            pickle.dump(squares[index], child.stdin)
-            child.stdin.flush()
-            done[index] = pickle.load(child.stdout)
-
-
-def _drain(waiting: deque[int]) -> Iterator[int]:
-    with suppress(IndexError):
-        while True:
-            yield waiting.popleft()
+    if multiprocessing.current_process().daemon:  # a worker of the user's own pool may have no children
+        children = 0
+    results: list[dict[str, float] | Future] = []
+    pool = ProcessPoolExecutor(children, _ChildContext()) if children > 0 else None
+    try:
+        queued: list[Future] = []
+        for square in squares:
+            queued = [future for future in queued if not future.done()]
+            if pool and len(queued) < _QUEUED_FOR_A_CHILD * children:
+                queued.append(pool.submit(features_of, square))
+                results.append(queued[-1])
+            else:  # this process works too, which hides the children's slow start
+                results.append(features_of(square))
+            if progress:
+                progress(len(results) / len(squares))
+        return [each.result() if isinstance(each, Future) else each for each in results]
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
 
 
 def _cores() -> int:

@@ -7,27 +7,24 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...errors import InputError
-from ...rois import Roi, SquareRoi, Tissue, words_of
+from ...rois import Roi, SquareRoi
 from ..geometry.registration import aligned_reference
 from ..geometry.scans import REFERENCE, Alignment, Image, Images, Scan, named_scans
 from ..geometry.selection import Unmeasurable
 from ..geometry.slices import Rectangle, directions_of, turned_like
-from ..quality.snr import as_rois
 from .ccc import Concordance, concordance
 from .feature_pool import features_of_all
 from .features import MARGIN, require_pyradiomics
-from .squares import USUAL_COUNT, propose_squares, rectangle_of, tile_region
-
-FEWEST_SQUARES = 6
-ADVISED_SQUARES = 30
-PROPOSED_NOTE = "The squares were proposed from brightness and uniformity alone."
+from .square_choice import ADVISED_SQUARES, check_enough_squares, choose_squares
+from .squares import USUAL_COUNT, rectangle_of
 
 _MOST_TILT_DEGREES = 10
 
 
 @dataclass(frozen=True, eq=False)
 class RadiomicsResult:
+    """What `radiomics_concordance` found, and the squares and the alignment that it rests on."""
+
     volumes: dict[str, Concordance] = field(repr=False)
     """For each image, one CCC a feature. `result.volumes[name].reproducible` is the count above 0.8."""
     features: list[str] = field(repr=False)
@@ -53,35 +50,34 @@ def radiomics_concordance(
 ) -> RadiomicsResult:
     """Lin's CCC of the paper's 465 features, for each image against the reference, across squares.
 
-    `images` is one image, a list, or a dict by name. The reference is registered to the first and matched
-    in gain, unless it is a Scan: `Scan(volume)` is compared as it is.
+    Each feature gets one CCC, across the squares: see `concordance` for the formula.
 
-    Squares among the `rois` are used. If there is none, the regions that are not wall, lumen, CSF or air
-    are tiled, with at most `count` squares. Without `rois`, `count` squares are proposed.
+    Args:
+        images: A scan and its denoised versions: one image, a list, or a dict by name.
+        reference: A long scan of the same head. It is registered to the first image and matched in gain,
+            unless it is a Scan: `Scan(volume)` is compared as it is.
+        rois: Squares, or regions to tile with squares. Without them, squares are proposed.
+        count: The most squares to tile or to propose. See `choose_squares`.
+        reference_name: What tables and notes call the reference.
+        progress: Gets the share that is done, from 0 to 1, and may raise Cancelled.
 
-    `progress` gets the share done after each square, and may raise Cancelled.
+    Example:
+        >>> result = radiomics_concordance({"denoised": denoised}, long_scan)  # doctest: +SKIP
+        >>> result.volumes["denoised"].reproducible  # doctest: +SKIP
     """
     version = require_pyradiomics().__version__
     scans = named_scans(images)
     first = next(iter(scans.values()))
-    check_square_count(count)
-    skipped: list[tuple[str, str]] = []
-    notes: list[str] = []
-    squares = None if rois is None else _squares_among(as_rois(rois), first, count, skipped, notes)
-    if squares is not None:
-        _check_enough(len(squares), skipped)  # before the wait for registration
+    # Too few drawn squares are refused before the wait for registration.
+    drawn = None if rois is None else choose_squares(scans, rois=rois, count=count)
     partner = aligned_reference(first, reference)
+    choice = drawn or choose_squares(scans, partner, count=count)
     everything = [*scans.items(), (reference_name, partner)]
-    if squares is None:
-        # Chosen on the reference where its grid allows, so that separate runs against it share them.
-        alike = np.allclose(turned_like(partner, first).steps, first.steps, rtol=0.01)
-        alike &= partner.slice_axis == partner.axis_facing(directions_of(first)[first.slice_axis])
-        squares = propose_squares(partner if alike else first, count, within=[*scans.values(), partner])
-        notes.append(PROPOSED_NOTE)
+    skipped, notes = list(choice.skipped), list(choice.notes)
 
     cuts: dict[SquareRoi, list[np.ndarray]] = {}
     places = set()
-    for square in squares:
+    for square in choice.squares:
         rectangle = rectangle_of(square, first)
         try:
             if (place := rectangle.corners.round(3).tobytes()) in places:
@@ -90,7 +86,7 @@ def radiomics_concordance(
             places.add(place)
         except Unmeasurable as reason:
             skipped.append((square.name, str(reason)))
-    _check_enough(len(cuts), skipped)
+    check_enough_squares(len(cuts), skipped)
     if len(cuts) < ADVISED_SQUARES:
         notes.append(f"With {len(cuts)} squares each CCC is uncertain; use {ADVISED_SQUARES} or more.")
 
@@ -108,32 +104,6 @@ def radiomics_concordance(
         notes=list(dict.fromkeys(notes)),
         pyradiomics_version=version,
     )
-
-
-def check_square_count(count: int) -> None:
-    if count < FEWEST_SQUARES:
-        raise InputError(f"CCC needs at least {FEWEST_SQUARES} squares, not {count}. Ask for more.")
-
-
-def _squares_among(
-    rois: list[Roi], scan: Scan, count: int, skipped: list[tuple[str, str]], notes: list[str]
-) -> list[SquareRoi]:
-    if dropped := [roi for roi in rois if isinstance(roi, SquareRoi)]:
-        if len(dropped) < len(rois):
-            notes.append("The ROIs include squares, so no region was tiled.")
-        return dropped
-    tiles = []
-    for region in rois:
-        try:
-            if region.tissue not in (Tissue.PARENCHYMA, Tissue.OTHER) or "air" in words_of(region.name):
-                raise Unmeasurable("It is not parenchyma.")
-            tiles += tile_region(scan, region)
-        except Unmeasurable as reason:
-            skipped.append((region.name, str(reason)))
-    if len(tiles) > count:
-        notes.append(f"The regions hold {len(tiles)} squares; {count} were taken at even steps.")
-        return [tiles[index] for index in np.linspace(0, len(tiles) - 1, count).round().astype(int)]
-    return tiles
 
 
 def _cut(rectangle: Rectangle, name: str, scan: Scan, notes: list[str]) -> np.ndarray:
@@ -155,13 +125,3 @@ def _cut(rectangle: Rectangle, name: str, scan: Scan, notes: list[str]) -> np.nd
             f"In {name}, the squares are turned by {tilt:.0f} degrees, and hold partly other tissue."
         )
     return pixels
-
-
-def _check_enough(count: int, skipped: list[tuple[str, str]]) -> None:
-    if count < FEWEST_SQUARES:
-        telling = max(skipped, key=lambda each: len(each[1]), default=None)
-        why = f" Left out: {len(skipped)}, such as {telling[0]!r}. {telling[1]}" if telling else ""
-        raise InputError(
-            f"CCC needs at least {FEWEST_SQUARES} usable squares ({ADVISED_SQUARES} are advised) and has "
-            f"{count}. Add {FEWEST_SQUARES - count} or more.{why}"
-        )
