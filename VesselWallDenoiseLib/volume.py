@@ -2,46 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from . import __version__
 from .errors import InputError
+from .provenance import Provenance, short_digest
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
 
 IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """Where the voxels came from, and what was done to them."""
-
-    source_files: tuple[Path, ...] = field(default=(), repr=False)
-    model: str | None = None
-    """The name of the model that denoised the voxels, if one did."""
-    strength: float | None = None
-    is_matched: bool = False
-    """The voxels were given the noise of a reference scan."""
-    is_removed_noise: bool = False
-    """The voxels are what `model` took away, not what it left."""
-    scanner_denoising: str | None = None
-    """The scanner's deep-learning reconstruction, if the DICOM header names one."""
-    source_stack: str | None = field(default=None, repr=False)
-    """Tells apart the volumes of a DICOM file that holds several."""
-    weights: str | None = None
-    """The start of the checksum of the model's weights, which tells apart two models of one name."""
-
-    @property
-    def earlier_denoising(self) -> str | None:
-        """What to tell someone who is about to denoise these voxels, if that was done before."""
-        if not self.model and not self.scanner_denoising:
-            return None
-        by = f"the model {self.model}" if self.model else f"the scanner ({self.scanner_denoising})"
-        return f"This scan was already denoised by {by}. A second pass may fade fine detail."
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,13 +24,17 @@ class Volume:
 
     `voxels` is indexed (k, j, i). The geometry follows ITK: `spacing` in mm and the columns of the
     row-major `direction` matrix are in (i, j, k) order, and world coordinates are LPS.
+
+    Example:
+        >>> Volume(np.zeros((8, 64, 64)), spacing=(0.5, 0.5, 2.0)).index_to_world[2, 2].item()
+        2.0
     """
 
     voxels: np.ndarray = field(repr=False)
     spacing: tuple[float, ...] = (1.0, 1.0, 1.0)
     origin: tuple[float, ...] = (0.0, 0.0, 0.0)
     direction: tuple[float, ...] = IDENTITY
-    provenance: Provenance = Provenance()
+    provenance: Provenance = field(default_factory=Provenance)
 
     def __post_init__(self) -> None:
         if self.voxels.ndim != 3 or self.voxels.size == 0:
@@ -85,8 +63,58 @@ class Volume:
         """Other voxels on the same grid."""
         return replace(self, voxels=voxels)
 
+    def checksum(self) -> str:
+        """16 hex digits that change when a voxel or the geometry does. It reads every voxel."""
+        content = hashlib.sha256()
+        for plane in self.voxels:
+            content.update(np.ascontiguousarray(plane).data)
+        geometry = (self.index_to_world.round(4) + 0).tolist()  # + 0 makes -0 into 0
+        return short_digest(content.hexdigest(), self.voxels.dtype.str, self.voxels.shape, geometry)
+
+    def as_denoised(
+        self,
+        voxels: np.ndarray,
+        *,
+        model: str,
+        weights: str,
+        strength: float = 1.0,
+        reference: Volume | None = None,
+        device: str | None = None,
+    ) -> Volume:
+        """The result of denoising this scan, with a provenance that says what it was made from.
+
+        Args:
+            voxels: The denoised voxels, on this scan's grid.
+            model: The model's name.
+            weights: The start of the checksum of its weights.
+            strength: From 0 (the scan) to 1 (fully denoised).
+            reference: The scan whose noise was matched, if any.
+            device: Where the network ran, such as "cpu".
+
+        Example:
+            >>> scan = Volume(np.ones((2, 4, 4)))
+            >>> result = scan.as_denoised(scan.voxels, model="site", weights="0123abcd")
+            >>> result.provenance.input_checksum == scan.checksum()
+            True
+        """
+        provenance = replace(
+            self.provenance,
+            model=model,
+            weights=weights,
+            strength=strength,
+            is_matched=reference is not None,
+            is_removed_noise=False,
+            input_id=self.provenance.source_id,
+            input_checksum=self.checksum(),
+            reference_checksum=reference.checksum() if reference else None,
+            software=__version__,
+            device=device,
+        )
+        return replace(self, voxels=voxels, provenance=provenance)
+
     @classmethod
     def from_sitk(cls, image: sitk.Image) -> Volume:
+        """A copy of a scalar 3D SimpleITK image, with its geometry."""
         import SimpleITK as sitk
 
         if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
@@ -94,6 +122,7 @@ class Volume:
         return cls(sitk.GetArrayFromImage(image), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
 
     def to_sitk(self) -> sitk.Image:
+        """A copy as a SimpleITK image. It keeps the geometry, and not the provenance."""
         import SimpleITK as sitk
 
         image = sitk.GetImageFromArray(self.voxels, isVector=False)

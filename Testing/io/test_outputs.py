@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from VesselWallDenoiseLib.errors import OutputError
-from VesselWallDenoiseLib.io import read_volume, whole_file, whole_folder, write_volume
+from VesselWallDenoiseLib.io import atomic_write, atomic_write_folder, read_volume, write_volume
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="Needs links, signals or resource limits")
 
@@ -20,10 +20,10 @@ def test_a_failure_leaves_the_earlier_outputs_and_nothing_else(tmp_path):
     (tmp_path / "model" / "card").write_text("old")
     (tmp_path / "table.csv").write_text("old")
     before = contents(tmp_path)
-    with pytest.raises(KeyboardInterrupt), whole_file(tmp_path / "table.csv", overwrite=True) as draft:
+    with pytest.raises(KeyboardInterrupt), atomic_write(tmp_path / "table.csv", overwrite=True) as draft:
         draft.write_text("new")
         raise KeyboardInterrupt
-    with pytest.raises(KeyboardInterrupt), whole_folder(tmp_path / "model", overwrite=True) as draft:
+    with pytest.raises(KeyboardInterrupt), atomic_write_folder(tmp_path / "model", overwrite=True) as draft:
         (draft / "card").write_text("new")
         raise KeyboardInterrupt
     assert contents(tmp_path) == before
@@ -31,7 +31,7 @@ def test_a_failure_leaves_the_earlier_outputs_and_nothing_else(tmp_path):
 
 def test_a_folder_is_replaced_only_if_it_is_an_earlier_result(tmp_path):
     def write(text):
-        with whole_folder(tmp_path / "model", overwrite=True) as draft:
+        with atomic_write_folder(tmp_path / "model", overwrite=True) as draft:
             (draft / "card").write_text(text)
 
     write("first")
@@ -44,7 +44,7 @@ def test_a_folder_is_replaced_only_if_it_is_an_earlier_result(tmp_path):
 
 
 def test_a_name_taken_during_the_work_is_not_overwritten(tmp_path):
-    with pytest.raises(OutputError, match="already exists"), whole_file(tmp_path / "a") as draft:
+    with pytest.raises(OutputError, match="already exists"), atomic_write(tmp_path / "a") as draft:
         draft.write_text("ours")
         (tmp_path / "a").write_text("theirs")
     assert (tmp_path / "a").read_text() == "theirs"
@@ -115,8 +115,8 @@ def test_a_full_disk_leaves_the_earlier_output(oblique, tmp_path, name, room):
 def test_a_kill_leaves_no_output_and_the_next_run_clears_the_draft(oblique, tmp_path):
     code = """if True:
         import os, sys
-        from VesselWallDenoiseLib.io import whole_folder
-        with whole_folder(sys.argv[1]) as draft:
+        from VesselWallDenoiseLib.io import atomic_write_folder
+        with atomic_write_folder(sys.argv[1]) as draft:
             (draft / "IM00001.dcm").write_text("half")
             os.kill(os.getpid(), 9)
     """

@@ -20,14 +20,14 @@ def demo(
     from rich.table import Table
 
     from .. import denoise, measure_rois, read_rois, write_volume
-    from ..io import check_output, whole_folder
+    from ..io import atomic_write_folder, check_output
     from ..simulate.sample import sample_scan
     from .demo_picture import save_picture
 
     check_output(folder, folder=True, overwrite=overwrite)
     sample = sample_scan()
     scans = {"fast": sample.fast, "denoised": denoise(sample.fast), "long": sample.reference}
-    with whole_folder(folder, overwrite=overwrite) as draft:
+    with atomic_write_folder(folder, overwrite=overwrite) as draft:
         for name, volume in {**scans, "truth": sample.truth, "rois": sample.labels}.items():
             write_volume(volume, draft / f"{name}.nrrd")
         save_picture(sample, scans["denoised"], draft / "demo.png")

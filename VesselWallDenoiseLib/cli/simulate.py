@@ -28,13 +28,13 @@ def simulate(
     import numpy as np
 
     from ..inference.band import on_working_grid
-    from ..io import list_cohort, read_volume, whole_folder, write_volume
+    from ..io import atomic_write_folder, list_cohort, read_volume, write_volume
     from ..simulate.cohort import MARK_FILE, simulate_person
 
     stop_cleanly_when_killed()
     heads = list(list_cohort(anatomy).values()) if anatomy else []
     count = subjects or len(heads) or 6
-    with whole_folder(output, inputs=heads) as draft, progress_bar("Simulating") as progress:
+    with atomic_write_folder(output, inputs=heads) as draft, progress_bar("Simulating") as progress:
         (draft / MARK_FILE).write_text("These scans were made by vwdenoise simulate.\n", encoding="utf-8")
         for index in range(count):
             head = None

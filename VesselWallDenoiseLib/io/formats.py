@@ -1,10 +1,8 @@
 """Tell formats apart: image files by their name, DICOM by its first bytes."""
 
-import os
-from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import InputError
+from .folders import files_under as files_under
 
 NIFTI, NRRD, METAIMAGE = "NIfTI", "NRRD", "MetaImage"
 FORMATS = {
@@ -56,19 +54,6 @@ def is_dicom(file: Path) -> bool:
     return start[PREAMBLE_BYTES:] == b"DICM" or (is_bare and file.suffix.lower() not in OTHER_EXTENSIONS)
 
 
-def files_under(folder: Path, *, nested: bool = True, leave_out: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """The files that are not hidden, in order of name. Links are followed, but not in a circle."""
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError as error:
-        raise InputError(f"Cannot read {folder}: {error.strerror}. Check its permissions.") from error
-    leave_out = (*leave_out, folder.resolve())
-    for entry in entries:
-        if entry.name.startswith("."):
-            continue
-        path = folder / entry.name
-        if entry.is_dir():
-            if nested and path.resolve() not in leave_out:
-                yield from files_under(path, leave_out=leave_out)
-        elif entry.is_file() or entry.is_symlink():
-            yield path
+def is_markups(path: Path) -> bool:
+    """Whether its name is that of a file of Slicer's curves or points."""
+    return path.name.lower().endswith((".mrk.json", ".fcsv"))

@@ -9,8 +9,9 @@ from types import ModuleType
 
 from ..errors import InputError, OutputError
 from ..volume import Provenance, Volume
+from .folders import files_under
 from .formats import FORMATS, OTHER_EXTENSIONS, SINGLE_FILE_FORM, image_extension, is_dicom
-from .outputs import check_output, check_replaceable, whole_file, whole_folder
+from .outputs import atomic_write, atomic_write_folder, check_output, check_replaceable
 
 
 def read_volume(path: str | Path, *, series: int | str | None = None) -> Volume:
@@ -42,6 +43,14 @@ def read_provenance(path: str | Path, *, series: int | str | None = None) -> Pro
         return choose_stack(stacks_at(path), series, path).provenance
 
 
+def scan_files(path: Path) -> list[Path]:
+    """Every file in a folder, or a file with its data files."""
+    if path.is_dir():
+        return list(files_under(path))
+    beside = files_under(path.parent, nested=False) if image_extension(path) in SINGLE_FILE_FORM else ()
+    return [path, *(each for each in beside if each.name.startswith(f"{path.stem}."))]
+
+
 def write_volume(volume: Volume, path: str | Path, *, overwrite: bool = False) -> None:
     """Write a .nii, .nii.gz, .nrrd or .mha file; any other name is a folder for a DICOM series.
 
@@ -50,12 +59,12 @@ def write_volume(volume: Volume, path: str | Path, *, overwrite: bool = False) -
     path, sources = Path(path), volume.provenance.source_files
     check_scan_output(path, overwrite=overwrite, inputs=sources)
     if image_extension(path):
-        with whole_file(path, overwrite=overwrite) as draft:
+        with atomic_write(path, overwrite=overwrite) as draft:
             _format_of(path).write(volume, draft)
     else:
         from .dicom.write import is_our_slice, write_series
 
-        with whole_folder(path, overwrite=overwrite, is_earlier_output=is_our_slice) as draft:
+        with atomic_write_folder(path, overwrite=overwrite, is_earlier_output=is_our_slice) as draft:
             write_series(volume, draft)
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..errors import Cancelled, InputError, OutputError, reason_of
 from ..inference.strength import check_strength
 from ..io import list_cohort, overlap, read_provenance, read_volume, scan_name
-from ..io.files.note import note_of
+from ..io.files.note import summary_of
 from ..io.outputs import folder_entries
 from ..volume import Volume
 from .denoise_file import Outputs, denoise_scan
@@ -138,10 +138,10 @@ class Batch:
             )
         if self.overwrite:
             return False
-        wanted = (model.name, model.short_checksum, round(self.strength, 4), bool(self.match))
+        wanted = (model.name, model.short_checksum, self.strength, bool(self.match))
         if (earlier.model, earlier.weights, earlier.strength, earlier.is_matched) != wanted:
             raise OutputError(
-                f"{output} has other settings ({note_of(earlier)}). Use --overwrite, or another folder."
+                f"{output} has other settings ({summary_of(earlier)}). Use --overwrite, or another folder."
             )
         return True
 

@@ -75,8 +75,8 @@ def derived_header(source: Frame | None, provenance: Provenance) -> Dataset:
     header.SeriesNumber = (number + SERIES_NUMBER_OFFSET * (1 + provenance.is_removed_noise)) % 2**31
     header.SeriesDescription = _description(source.text("SeriesDescription") if source else "", provenance)
     header.ImageType = ["DERIVED", "SECONDARY", *((source and source.values("ImageType")[2:]) or ["OTHER"])]
-    note = note_of(provenance) or f"Written by {PRODUCT}"
-    header.DerivationDescription = f"{note} (version {__version__}). For research only."[:1024]
+    note = note_of(provenance) or f"Written by {PRODUCT} {__version__}"
+    header.DerivationDescription = f"For research only. {note}"[:1024]
     now = _now_in(header.get("TimezoneOffsetFromUTC"))
     header.SeriesDate = header.ContentDate = f"{now:%Y%m%d}"
     header.SeriesTime = header.ContentTime = f"{now:%H%M%S}"

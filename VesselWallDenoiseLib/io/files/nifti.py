@@ -20,7 +20,7 @@ from ...volume import Provenance, Volume
 from ..formats import FORMATS, NIFTI, image_extension
 from .geometry import SAME_PLACE, Grid, is_sheared
 from .itk_header import check_dimensions, grid_of, not_scalar, open_header
-from .note import note_of, with_note
+from .note import note_of, summary_of, with_note
 from .raw import CHUNK_BYTES, chunks_of, read_voxels, storable, write_gzip
 
 logger = logging.getLogger(__name__)
@@ -104,7 +104,7 @@ def write(volume: Volume, path: Path) -> None:
             header[field] = source[field]
 
     note = note_of(volume.provenance).encode()
-    header["descrip"] = note[:79]
+    header["descrip"] = summary_of(volume.provenance)
     extension = b""
     if len(note) > 79:
         length = (len(note) + 8) // 16 * 16 + 16

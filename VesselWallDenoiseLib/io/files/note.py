@@ -1,39 +1,62 @@
-"""The line in an output's header that says that we made it. Users' files hold it: keep it readable."""
+"""The note in an output's header: a sentence for people, then the provenance's record for programs.
+
+    Denoised by VesselWallDenoise, strength 0.5, model site@0123abcd [format_version=1 content=denoised ...]
+
+Outputs of 0.1.0 have only the sentence, and so has a NIfTI file from which a tool dropped the extensions.
+"""
 
 import re
-from dataclasses import replace
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
-from ...volume import Provenance
+from ...provenance import Provenance
 
-_NOTE = re.compile(
-    r"(?P<kind>Denoised|Noise removed) by VesselWallDenoise"
+SUMMARY_LENGTH = 79  # NIfTI's description field
+_SUMMARY = re.compile(
+    r"(?P<content>Denoised|Noise removed) by VesselWallDenoise"
     r"(?:, strength (?P<strength>\d(?:\.\d+)?))?(?P<matched>, noise matched)?"
     r", model (?P<model>[\w.~%-]+)(?:@(?P<weights>[0-9a-f]{8}))?",
     re.ASCII,
 )
+_RECORD = re.compile(r" \[(format_version=\d+ content=[\w.~%= -]+)", re.ASCII)
+
+
+def summary_of(provenance: Provenance) -> str:
+    """The sentence, in at most 79 ASCII characters. A long model name is cut, and never its checksum."""
+    if not provenance.model:
+        return ""
+    start = f"{'Noise removed' if provenance.is_removed_noise else 'Denoised'} by VesselWallDenoise"
+    if provenance.is_matched:
+        start += ", noise matched"
+    elif provenance.strength is not None:
+        start += f", strength {round(provenance.strength, 4):g}"
+    model, end = quote(provenance.model, safe=""), f"@{provenance.weights}" if provenance.weights else ""
+    room = SUMMARY_LENGTH - len(f"{start}, model {end}")
+    return f"{start}, model {model if len(model) <= room else model[: room - 1] + '~'}{end}"
 
 
 def note_of(provenance: Provenance) -> str:
-    """One line of ASCII whatever the model is called, or "" if no model ran."""
+    """The whole note, as one line of ASCII, or "" if no model ran."""
     if not provenance.model:
         return ""
-    kind = "Noise removed" if provenance.is_removed_noise else "Denoised"
-    strength = "" if provenance.strength is None else f", strength {round(provenance.strength, 4):g}"
-    matched = ", noise matched" if provenance.is_matched else ""
-    model = quote(provenance.model, safe="") + (f"@{provenance.weights}" if provenance.weights else "")
-    return f"{kind} by VesselWallDenoise{strength}{matched}, model {model}"
+    record = " ".join(f"{key}={quote(value, safe='')}" for key, value in provenance.to_record().items())
+    return f"{summary_of(provenance)} [{record}]"
 
 
 def with_note(provenance: Provenance, text: str) -> Provenance:
-    """`provenance`, with what a note anywhere in `text` says."""
-    if not (note := _NOTE.search(text)):
+    """`provenance`, with what the fullest note anywhere in `text` says."""
+    notes = list(_SUMMARY.finditer(text))
+    for note in notes:
+        if record := _RECORD.match(text, note.end()):
+            return provenance.with_record(dict(parse_qsl(record[1], separator=" ")))
+    if not notes:
         return provenance
-    return replace(
-        provenance,
-        model=unquote(note["model"]),
-        weights=note["weights"],
-        strength=float(note["strength"]) if note["strength"] else None,
-        is_matched=bool(note["matched"]),
-        is_removed_noise=note["kind"] != "Denoised",
+    note = max(notes, key=lambda found: len(found[0]))  # 0.1.0 also left a cut copy in NIfTI's description
+    return provenance.with_record(
+        {
+            "content": "denoised" if note["content"] == "Denoised" else "removed_noise",
+            "strength": note["strength"] or ("1" if note["matched"] else ""),
+            "matched": "yes" if note["matched"] else "no",
+            "weights": note["weights"],
+            "model": unquote(note["model"]),
+        }
     )
