@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from VesselWallDenoiseLib import run_study
 from VesselWallDenoiseLib.cli import app
-from VesselWallDenoiseLib.study.reading import Reading
+from VesselWallDenoiseLib.study.scoring.session import ScoringSession
 
 pytest.importorskip("radiomics")
 
@@ -52,8 +52,8 @@ def scores():
 
 
 def test_a_reader_goes_on_where_she_stopped():
-    assert Reading("study", "AB").is_finished
-    session = Reading("study/reading", "zoë")
+    assert ScoringSession("study", "AB").is_finished
+    session = ScoringSession("study/reading", "zoë")
     assert (session.number, session.criterion) == (3, "vessel delineation")
     assert session.volume().voxels.shape == (4, 64, 64)
 

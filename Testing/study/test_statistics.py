@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from VesselWallDenoiseLib.study import outcomes
-from VesselWallDenoiseLib.study.person import Findings
-from VesselWallDenoiseLib.study.results import Results
+from VesselWallDenoiseLib.study.measures import outcomes
+from VesselWallDenoiseLib.study.person import PersonResults
+from VesselWallDenoiseLib.study.results import StudyResults
 from VesselWallDenoiseLib.study.statistics import agreement, holm, paired_test, summarise
 
 # Student 1908, as R's `sleep`.
@@ -64,11 +64,11 @@ def test_a_p_value_agrees_with_its_interval_in_any_units(seed, count, scale):
 
 
 def test_the_person_is_the_unit_and_a_pair_uses_only_walls_that_both_could_measure():
-    many, one = Findings("many walls"), Findings("one wall")
+    many, one = PersonResults("many walls"), PersonResults("one wall")
     for part, (ours, theirs) in enumerate([(1, 1), (3, 2), (8, None)]):
         many.add(outcomes.THICKNESS, "ours", ours, str(part))
         many.add(outcomes.THICKNESS, "theirs", theirs, str(part))
     one.add(outcomes.THICKNESS, "ours", 10, "0")
-    results = Results(["ours", "theirs"], [many, one])
+    results = StudyResults(["ours", "theirs"], [many, one])
     assert results.values(outcomes.THICKNESS, "ours") == {"many walls": 2, "one wall": 10}
     assert results.pairs(outcomes.THICKNESS, "ours", "theirs").tolist() == [[2], [1.5]]

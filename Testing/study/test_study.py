@@ -24,7 +24,7 @@ from VesselWallDenoiseLib.errors import Cancelled
 from VesselWallDenoiseLib.inference.cards import CARD_FILE, fingerprint, read_card
 from VesselWallDenoiseLib.simulate.sample import sample_scan
 from VesselWallDenoiseLib.study.cohort import pair_people
-from VesselWallDenoiseLib.study.reading import Reading
+from VesselWallDenoiseLib.study.scoring.session import ScoringSession
 
 pytest.importorskip("radiomics")
 
@@ -161,7 +161,7 @@ def test_the_volumes_for_reading_tell_neither_method_nor_person(out):
 
 def test_a_second_run_redoes_only_who_changed_and_picks_up_the_scores(cohort, out, vwdenoise, tmp_path):
     again = shutil.copytree(out, tmp_path / "again")
-    reading = Reading(again, "<i>AB")
+    reading = ScoringSession(again, "<i>AB")
     truth = read_volume(cohort / "fast" / "p2.nrrd").voxels
     while not reading.is_finished:
         is_that_input = np.corrcoef(reading.volume().voxels.ravel(), truth.ravel())[0, 1] > 0.9999

@@ -13,7 +13,7 @@ _ROI_ENDING = re.compile(r"([-_ ](label(map)?s?|masks?|rois?|seg(mentation)?))*(
 
 
 @dataclass(frozen=True)
-class Person:
+class PersonFiles:
     name: str
     fast: Path
     reference: Path
@@ -36,14 +36,14 @@ def _files_of(path: Path) -> list[Path]:
     return [file for file in files if file.exists()]
 
 
-def pair_people(fast: Path, reference: Path, rois: Path | None) -> tuple[list[Person], list[str]]:
+def pair_people(fast: Path, reference: Path, rois: Path | None) -> tuple[list[PersonFiles], list[str]]:
     """The people who have both scans, and a sentence for everything that has no partner."""
     fast_scans, long_scans = list_cohorts(fast, reference)
     if fast.samefile(reference):
         raise InputError("--fast and --reference are the same folder. Give the long scans as --reference.")
     drawn = _list_rois(rois, [*fast_scans, *long_scans]) if rois else {}
     people = [
-        Person(name, scan, long_scans[name], tuple(drawn.get(name, ())))
+        PersonFiles(name, scan, long_scans[name], tuple(drawn.get(name, ())))
         for name, scan in fast_scans.items()
         if name in long_scans
     ]

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +10,18 @@ import numpy as np
 from ..errors import InputError, OutputError
 from ..inference.cards import checksum
 from ..io import check_output, overlap, whole_file
-from . import reading
-from .cohort import Person
-from .examples import Examples
-from .person import Findings, Plan
+from .cohort import PersonFiles
+from .person import PersonResults, StudyPlan
+from .report.examples import ExampleImages
+from .scoring.volumes import volume_file
 from .stored import read_json, write_json
 
 _MARK_FILE = "study.json"
 _WORK_FOLDER = "work"
+_PERSON_KEYS = ("person", "codes", "trained_on", "values", "rois", "features", "facts", "notes")
 
 
-def basis_of(person: Person, plan: Plan) -> str:
+def cache_key_of(person: PersonFiles, plan: StudyPlan) -> str:
     """A checksum of everything that the person's results depend on."""
     models = {name: [model.card.files, model.card.training] for name, model in plan.models.items()}
     parts = [person.stamp(), models, plan.squares, plan.seed, plan.device, plan.versions]
@@ -43,28 +44,37 @@ class StudyFolder:
         else:
             write_json(self.path / _MARK_FILE, {})
 
-    def recall(self, person: str, basis: str, plan: Plan) -> Findings | None:
-        with suppress(InputError):  # what is missing or damaged is made again
-            stored = read_json(
-                self._file(person, ".json"), "basis", *(each.name for each in fields(Findings))
-            )
+    def load_if_current(self, person: str, cache_key: str, plan: StudyPlan) -> PersonResults | None:
+        """The person's stored results, or None if they are missing, damaged or made from something else."""
+        with suppress(InputError):
+            stored = read_json(self._file(person, ".json"), "basis", *_PERSON_KEYS)
             needed = [self._file(person, ".npz")]
             if plan.reading_folder:
-                needed += [
-                    reading.volume_file(plan.reading_folder, code) for code in stored["codes"].values()
-                ]
-            if stored.pop("basis") == basis and all(map(Path.exists, needed)):
-                return Findings(**stored)
+                needed += [volume_file(plan.reading_folder, code) for code in stored["codes"].values()]
+            if stored["basis"] == cache_key and all(map(Path.exists, needed)):
+                return PersonResults(*(stored[key] for key in _PERSON_KEYS))
         return None
 
-    def keep(self, findings: Findings, examples: Examples, basis: str) -> None:
-        record = self._file(findings.person, ".json")
-        record.unlink(missing_ok=True)  # it is written last, and so vouches for the rest
-        with whole_file(self._file(findings.person, ".npz"), overwrite=True) as draft:
+    def store(self, measured: PersonResults, examples: ExampleImages, cache_key: str) -> None:
+        """Keep a person's results. Her JSON file is written last, and so vouches for the rest."""
+        record = self._file(measured.person, ".json")
+        record.unlink(missing_ok=True)
+        with whole_file(self._file(measured.person, ".npz"), overwrite=True) as draft:
             np.savez(draft, **examples)  # type: ignore[arg-type]
-        write_json(record, {"basis": basis, **asdict(findings)})
+        content = {
+            "basis": cache_key,
+            "person": measured.person,
+            "codes": measured.codes,
+            "trained_on": measured.trained_on,
+            "values": measured.values,
+            "rois": measured.rois,
+            "features": measured.features,
+            "facts": measured.facts,
+            "notes": measured.notes,
+        }
+        write_json(record, content)
 
-    def examples(self, person: str) -> Examples:
+    def examples(self, person: str) -> ExampleImages:
         with np.load(self._file(person, ".npz")) as stored:
             return dict(stored)
 

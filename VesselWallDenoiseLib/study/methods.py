@@ -47,7 +47,7 @@ def acquired_steps(scan: Volume) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Methods:
+class ComparedMethods:
     """Everything that is applied to one person's fast scan, or to a piece of it."""
 
     models: dict[str, Denoiser]

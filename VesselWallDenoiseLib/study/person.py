@@ -20,17 +20,18 @@ from ..measure.radiomics.square_choice import PROPOSED_NOTE
 from ..measure.tables import Record
 from ..numerics.levels import tissue_level
 from ..rois import Roi, SquareRoi, Tissue
-from . import outcomes, reading
-from .cohort import Person
-from .examples import Examples, cut_examples
-from .lesions import lesion_retention
-from .methods import BLUR_VOXELS, INPUT, MATCHED, SELF_SUPERVISED, Methods, acquired_steps
-from .parenchyma import propose_parenchyma
-from .removed_noise import removed_noise_of
+from .cohort import PersonFiles
+from .measures import outcomes
+from .measures.lesions import lesion_retention
+from .measures.parenchyma import propose_parenchyma
+from .measures.removed_noise import removed_noise_of
+from .methods import BLUR_VOXELS, INPUT, MATCHED, SELF_SUPERVISED, ComparedMethods, acquired_steps
+from .report.examples import ExampleImages, cut_examples
+from .scoring.volumes import volume_file, write_blinded
 
 
 @dataclass(frozen=True)
-class Plan:
+class StudyPlan:
     """What is done to every person."""
 
     models: dict[str, Denoiser]
@@ -42,7 +43,7 @@ class Plan:
 
 
 @dataclass
-class Findings:
+class PersonResults:
     """One person's results, as plain data."""
 
     person: str
@@ -57,7 +58,7 @@ class Findings:
     facts: Record = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, outcome: outcomes.Outcome, method: str, value: float | None, part: str = "") -> None:
+    def add(self, outcome: outcomes.OutcomeMeasure, method: str, value: float | None, part: str = "") -> None:
         if value is not None and np.isfinite(value):
             self.values.setdefault(outcome.key, {}).setdefault(method, {})[part] = float(value)
 
@@ -70,8 +71,10 @@ class Findings:
             self.notes.append(f"No {what}. {reason}")
 
 
-def study_person(person: Person, plan: Plan, progress: Callable[[float], None]) -> tuple[Findings, Examples]:
-    findings = Findings(person.name)
+def study_person(
+    person: PersonFiles, plan: StudyPlan, progress: Callable[[float], None]
+) -> tuple[PersonResults, ExampleImages]:
+    measured = PersonResults(person.name)
     drawn = [roi for path in person.rois for roi in read_rois(path)]
     fast, long = read_volume(person.fast), read_volume(person.reference)
     fingerprints = [fingerprint(fast), fingerprint(long)]
@@ -80,17 +83,19 @@ def study_person(person: Person, plan: Plan, progress: Callable[[float], None]) 
     alignment = measure.align(fast, long)
     for name, volume in ((INPUT, fast), (REFERENCE, long)):
         if warning := volume.provenance.earlier_denoising:
-            findings.notes.append(f"The {name}: {warning}")
+            measured.notes.append(f"The {name}: {warning}")
     unseen = {
         name: model
         for name, model in plan.models.items()
         if set(fingerprints).isdisjoint(model.card.training.get("scan_fingerprints", ()))
     }
-    findings.trained_on = [name for name in plan.models if name not in unseen]
-    findings.trained_on += [MATCHED] * (SELF_SUPERVISED not in unseen)
+    measured.trained_on = [name for name in plan.models if name not in unseen]
+    measured.trained_on += [MATCHED] * (SELF_SUPERVISED not in unseen)
     level, steps = tissue_level(fast.voxels), acquired_steps(fast)
-    methods = Methods(unseen, long, plan.models[SELF_SUPERVISED](long), BLUR_VOXELS * float(steps.min()))
-    findings.facts = {
+    methods = ComparedMethods(
+        unseen, long, plan.models[SELF_SUPERVISED](long), BLUR_VOXELS * float(steps.min())
+    )
+    measured.facts = {
         "shift_mm": alignment.shift_mm,
         "rotation_degrees": alignment.rotation_degrees,
         "gain": alignment.gain,
@@ -105,66 +110,66 @@ def study_person(person: Person, plan: Plan, progress: Callable[[float], None]) 
     regions: list[Roi] = [roi for roi in drawn if not isinstance(roi, SquareRoi)]
     parenchyma = [roi for roi in regions if roi.tissue == Tissue.PARENCHYMA]
     if any(row.snr for row in measure.measure_rois(fast, parenchyma, normality=False)):
-        findings.facts["parenchyma"] = "drawn"
+        measured.facts["parenchyma"] = "drawn"
     else:
-        with findings.trying("parenchyma ROIs"):
+        with measured.trying("parenchyma ROIs"):
             regions += propose_parenchyma(scans[INPUT], Scan(methods.clean_reference, alignment))
-            findings.facts["parenchyma"] = "proposed"
-    _measure_rois(findings, scans, regions, level)
-    with findings.trying("BRISQUE"):
-        _measure_brisque(findings, scans)
-    with findings.trying("lesion test"):
+            measured.facts["parenchyma"] = "proposed"
+    _measure_rois(measured, scans, regions, level)
+    with measured.trying("BRISQUE"):
+        _measure_brisque(measured, scans)
+    with measured.trying("lesion test"):
         kept = lesion_retention(fast, steps, level, methods, plan.seed)
-        findings.facts |= {"lesions": kept.spots, "lesion_mm": kept.diameter_mm}
+        measured.facts |= {"lesions": kept.spots, "lesion_mm": kept.diameter_mm}
         for name, share in kept.shares.items():
-            findings.add(outcomes.LESIONS, name, 100 * share)
-    with findings.trying("measure of the removed noise"):
+            measured.add(outcomes.LESIONS, name, 100 * share)
+    with measured.trying("measure of the removed noise"):
         removed = removed_noise_of(scans[INPUT], scans[REFERENCE], results, level, float(np.median(steps)))
         for name, noise in removed.items():
-            findings.add(outcomes.REMOVED_SD, name, 100 * noise.sd / level)
-            findings.add(outcomes.REMOVED_MEAN, name, 100 * noise.mean / level)
-            findings.add(outcomes.REMOVED_ANATOMY, name, noise.anatomy)
-    with findings.trying("radiomics"):
-        _measure_radiomics(findings, scans, drawn, plan.squares, lambda done: progress(0.7 + 0.2 * done))
+            measured.add(outcomes.REMOVED_SD, name, 100 * noise.sd / level)
+            measured.add(outcomes.REMOVED_MEAN, name, 100 * noise.mean / level)
+            measured.add(outcomes.REMOVED_ANATOMY, name, noise.anatomy)
+    with measured.trying("radiomics"):
+        _measure_radiomics(measured, scans, drawn, plan.squares, lambda done: progress(0.7 + 0.2 * done))
 
     # Scores outlive a second run and a model's new name, but not a change of the scans or of the weights.
     weights = {name: model.card.checksum for name, model in plan.models.items()}
     weights[MATCHED] = MATCHED + weights[SELF_SUPERVISED]
-    findings.codes = {
+    measured.codes = {
         name: checksum(f"{fingerprints} {weights.get(name, name)}".encode())[:16] for name in scans
     }
     if plan.reading_folder:
-        for name in sorted(scans, key=findings.codes.__getitem__):  # so that no file's age tells its method
-            file = reading.volume_file(plan.reading_folder, findings.codes[name])
-            reading.write_blinded(scans[name], level, file)
-    return findings, cut_examples(list(scans.values()), regions, level)
+        for name in sorted(scans, key=measured.codes.__getitem__):  # so that no file's age tells its method
+            file = volume_file(plan.reading_folder, measured.codes[name])
+            write_blinded(scans[name], level, file)
+    return measured, cut_examples(list(scans.values()), regions, level)
 
 
-def _measure_rois(findings: Findings, scans: dict[str, Scan], regions: list[Roi], level: float) -> None:
+def _measure_rois(measured: PersonResults, scans: dict[str, Scan], regions: list[Roi], level: float) -> None:
     rows = measure.measure_rois(scans, regions)
-    findings.rois = measure.measurement_table(rows).records
+    measured.rois = measure.measurement_table(rows).records
     unmeasured: dict[tuple[str, str], list[str]] = {}
     for row in rows:
         if row.snr is None:
             unmeasured.setdefault((row.roi, row.note), []).append(row.volume)
-    findings.notes += [f"{roi} in {', '.join(names)}: {note}" for (roi, note), names in unmeasured.items()]
+    measured.notes += [f"{roi} in {', '.join(names)}: {note}" for (roi, note), names in unmeasured.items()]
     for index, row in enumerate(rows):
         for outcome in outcomes.OF_ROIS:
             if outcome.tissue == row.tissue and (value := getattr(row, outcome.column)) is not None:
                 # Scanners give each person other units, which a mean over people must not mix.
                 scale = 100 / level if outcome in outcomes.NOISES else 1
-                findings.add(outcome, row.volume, scale * value, part=str(index // len(scans)))
+                measured.add(outcome, row.volume, scale * value, part=str(index // len(scans)))
 
 
-def _measure_brisque(findings: Findings, scans: dict[str, Scan]) -> None:
+def _measure_brisque(measured: PersonResults, scans: dict[str, Scan]) -> None:
     result = measure.brisque(scans)
-    findings.notes += result.notes
+    measured.notes += result.notes
     for name, score in result.scores.items():
-        findings.add(outcomes.BRISQUE, name, score)
+        measured.add(outcomes.BRISQUE, name, score)
 
 
 def _measure_radiomics(
-    findings: Findings,
+    measured: PersonResults,
     scans: dict[str, Scan],
     drawn: list[Roi],
     count: int,
@@ -181,11 +186,11 @@ def _measure_radiomics(
         if any(isinstance(roi, SquareRoi) for roi in drawn):
             raise
         result, source = on(None), "proposed"
-    findings.facts |= {"squares": len(result.squares), "squares_from": source}
-    findings.notes += [note for note in result.notes if note != PROPOSED_NOTE]
-    findings.features = measure.feature_table(result).records
+    measured.facts |= {"squares": len(result.squares), "squares_from": source}
+    measured.notes += [note for note in result.notes if note != PROPOSED_NOTE]
+    measured.features = measure.feature_table(result).records
     for record in measure.group_table(result).records:
         if record["group"] == ALL_FEATURES:
-            findings.add(outcomes.REPRODUCIBLE, record["volume"], record["reproducible"])
+            measured.add(outcomes.REPRODUCIBLE, record["volume"], record["reproducible"])
         else:
-            findings.add(outcomes.MEAN_CCC[record["group"]], record["volume"], record["mean_ccc"])
+            measured.add(outcomes.MEAN_CCC[record["group"]], record["volume"], record["mean_ccc"])

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..measure.geometry.scans import REFERENCE
-from . import outcomes
+from .measures import outcomes
+from .measures.outcomes import OutcomeMeasure
 from .methods import INPUT, SELF_SUPERVISED
-from .outcomes import Outcome
-from .person import Findings
-from .reading import Score
+from .person import PersonResults
+from .scoring.scores import Score
 from .statistics import PairedTest, paired_test
 
 BASELINES = (INPUT, REFERENCE, SELF_SUPERVISED)
@@ -18,9 +18,9 @@ BASELINES = (INPUT, REFERENCE, SELF_SUPERVISED)
 
 
 @dataclass
-class Results:
+class StudyResults:
     methods: list[str]
-    people: list[Findings] = field(default_factory=list)
+    people: list[PersonResults] = field(default_factory=list)
     unpaired: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     """Why each of these people could not be studied."""
@@ -30,44 +30,44 @@ class Results:
     outdated_scores: int = 0
 
     def add_scores(self, scores: Iterable[Score]) -> None:
-        volumes: dict[str, list[tuple[Findings, str]]] = {}
-        for findings in self.people:
-            for method, code in findings.codes.items():  # two names for one model share a volume
-                volumes.setdefault(code, []).append((findings, method))
+        volumes: dict[str, list[tuple[PersonResults, str]]] = {}
+        for measured in self.people:
+            for method, code in measured.codes.items():  # two names for one model share a volume
+                volumes.setdefault(code, []).append((measured, method))
         for score in scores:
             self.outdated_scores += score.code not in volumes
-            for findings, method in volumes.get(score.code, ()):
-                findings.add(outcomes.VISUAL[score.criterion], method, score.value, part=score.reader)
-                about = {"person": findings.person, "method": method, "reader": score.reader}
+            for measured, method in volumes.get(score.code, ()):
+                measured.add(outcomes.VISUAL[score.criterion], method, score.value, part=score.reader)
+                about = {"person": measured.person, "method": method, "reader": score.reader}
                 self.scores.append(about | {"criterion": score.criterion, "score": score.value})
 
-    def values(self, outcome: Outcome, method: str) -> dict[str, float]:
+    def values(self, outcome: OutcomeMeasure, method: str) -> dict[str, float]:
         """By person. All her methods are averaged over the same ROIs or readers, if they share any."""
         values = {}
-        for findings in self.people:
-            if parts := _parts(findings, outcome, method):
-                others = findings.values[outcome.key].values()
+        for measured in self.people:
+            if parts := _parts(measured, outcome, method):
+                others = measured.values[outcome.key].values()
                 shared = [value for part, value in parts.items() if all(part in other for other in others)]
-                values[findings.person] = float(np.mean(shared or list(parts.values())))
+                values[measured.person] = float(np.mean(shared or list(parts.values())))
         return values
 
-    def methods_with(self, outcome: Outcome) -> list[str]:
+    def methods_with(self, outcome: OutcomeMeasure) -> list[str]:
         return [method for method in self.methods if self.values(outcome, method)]
 
-    def pairs(self, outcome: Outcome, method: str, other: str) -> np.ndarray:
+    def pairs(self, outcome: OutcomeMeasure, method: str, other: str) -> np.ndarray:
         """Two rows, with a column a person. Only an ROI or a reader that has both values counts."""
         pairs = []
-        for findings in self.people:
-            ours, theirs = _parts(findings, outcome, method), _parts(findings, outcome, other)
+        for measured in self.people:
+            ours, theirs = _parts(measured, outcome, method), _parts(measured, outcome, other)
             if shared := [(value, theirs[part]) for part, value in ours.items() if part in theirs]:
                 pairs.append(np.mean(shared, axis=0))
         return np.reshape(pairs, (-1, 2)).T
 
-    def test(self, outcome: Outcome, method: str, other: str) -> PairedTest | None:
+    def test(self, outcome: OutcomeMeasure, method: str, other: str) -> PairedTest | None:
         pairs = self.pairs(outcome, method, other)
         return paired_test(*pairs) if pairs.size else None
 
-    def tests(self, outcome: Outcome) -> dict[tuple[str, str], PairedTest]:
+    def tests(self, outcome: OutcomeMeasure) -> dict[tuple[str, str], PairedTest]:
         """Each method against each baseline, every pair once."""
         return {
             (method, baseline): test
@@ -79,7 +79,7 @@ class Results:
     def feature_cccs(self) -> tuple[list[str], dict[str, np.ma.MaskedArray]]:
         """The features' names, and by method their CCCs as (person, feature), masked where undefined."""
         found: dict[str, dict[str, list[float | None]]] = {}
-        for record in (record for findings in self.people for record in findings.features):
+        for record in (record for measured in self.people for record in measured.features):
             found.setdefault(record["volume"], {}).setdefault(record["feature"], []).append(record["ccc"])
         return list(found.get(INPUT, ())), {
             method: np.ma.masked_invalid(np.array(list(found[method].values()), float).T)
@@ -88,5 +88,5 @@ class Results:
         }
 
 
-def _parts(findings: Findings, outcome: Outcome, method: str) -> dict[str, float]:
-    return findings.values.get(outcome.key, {}).get(method, {})
+def _parts(measured: PersonResults, outcome: OutcomeMeasure, method: str) -> dict[str, float]:
+    return measured.values.get(outcome.key, {}).get(method, {})

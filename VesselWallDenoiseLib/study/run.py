@@ -11,12 +11,13 @@ from ..io.formats import image_extension
 from ..measure.radiomics.features import require_pyradiomics
 from ..measure.radiomics.square_choice import check_square_count
 from ..simulate.cohort import is_simulated
-from . import reading
-from .cohort import Person, pair_people
-from .folder import StudyFolder, basis_of
+from .cohort import PersonFiles, pair_people
+from .folder import StudyFolder, cache_key_of
 from .methods import INPUT, load_models, method_names
-from .person import Plan, study_person
-from .results import Results
+from .person import StudyPlan, study_person
+from .results import StudyResults
+from .scoring.scores import read_scores
+from .scoring.volumes import READING_FOLDER, list_for_reading
 
 _LIBRARIES = ("onnxruntime", "numpy", "scipy", "SimpleITK")
 
@@ -35,7 +36,7 @@ def run_study(
     device: str = "auto",
     progress: Callable[[float], None] | None = None,
     say: Callable[[str], None] | None = None,
-) -> Results:
+) -> StudyResults:
     """Write the study of a cohort into the folder `out`, or go on with the one that is there.
 
     The arguments are the options of `vwdenoise study`. `say` gets a line for each person. One who cannot
@@ -51,14 +52,14 @@ def run_study(
         raise InputError(f"There is no person {example!r} to show. Give a name such as {people[0].name!r}.")
     versions = {"VesselWallDenoise": __version__, "PyRadiomics": require_pyradiomics().__version__}
     versions |= {library: version(library) for library in _LIBRARIES}
-    folder, reading_folder = StudyFolder(out), out / reading.FOLDER
-    plan = Plan(
+    folder, reading_folder = StudyFolder(out), out / READING_FOLDER
+    plan = StudyPlan(
         load_models(models, device), squares, seed, device, versions, reading_folder if for_reading else None
     )
     folder.claim([Path(each) for each in (fast, reference, rois) if each])
-    reading.read_scores(reading_folder)  # a damaged file is named before the long work
+    read_scores(reading_folder)  # a damaged file is named before the long work
 
-    results = Results(method_names(plan.models), unpaired=unpaired)
+    results = StudyResults(method_names(plan.models), unpaired=unpaired)
 
     def report_person(done: float) -> None:
         report((len(results.people) + len(results.failed) + done) / len(people))
@@ -75,30 +76,34 @@ def run_study(
 
     folder.forget_all_but([person.name for person in people])
     if for_reading:
-        reading.list_for_reading(
-            reading_folder, (code for findings in results.people for code in findings.codes.values()), seed
+        list_for_reading(
+            reading_folder, (code for measured in results.people for code in measured.codes.values()), seed
         )
-    results.add_scores(reading.read_scores(reading_folder))
+    results.add_scores(read_scores(reading_folder))
     shown = max(results.people, key=lambda each: (each.person == example, len(each.codes), len(each.values)))
     if example in results.failed:
         tell(f"The pictures show {shown.person}, since {example} failed.")
-    from .report import write_report  # it imports Jinja2
+    from .report.write import write_report  # it imports Jinja2
 
     write_report(out, results, plan, shown, folder.examples(shown.person), is_simulated=is_simulated(fast))
     return results
 
 
 def _add_person(
-    results: Results, person: Person, plan: Plan, folder: StudyFolder, progress: Callable[[float], None]
+    results: StudyResults,
+    person: PersonFiles,
+    plan: StudyPlan,
+    folder: StudyFolder,
+    progress: Callable[[float], None],
 ) -> str:
     """Returns what became of her."""
     try:
-        basis, status = basis_of(person, plan), "already done"
-        if (findings := folder.recall(person.name, basis, plan)) is None:
-            findings, examples = study_person(person, plan, progress)
-            folder.keep(findings, examples, basis)
+        cache_key, status = cache_key_of(person, plan), "already done"
+        if (measured := folder.load_if_current(person.name, cache_key, plan)) is None:
+            measured, examples = study_person(person, plan, progress)
+            folder.store(measured, examples, cache_key)
             status = "done"
-        if twins := [each.person for each in results.people if each.codes[INPUT] == findings.codes[INPUT]]:
+        if twins := [each.person for each in results.people if each.codes[INPUT] == measured.codes[INPUT]]:
             raise InputError(f"These scans are a copy of those of {twins[0]}. Keep each person once.")
     except (Cancelled, OutputError):
         raise
@@ -107,7 +112,7 @@ def _add_person(
         if not (image_extension(person.fast) and image_extension(person.reference)):
             results.failed_dicom.add(person.name)
         return f"failed: {reason_of(error)}"
-    results.people.append(findings)
-    if findings.trained_on:
-        status += f", without {', '.join(findings.trained_on)} (trained on this person)"
+    results.people.append(measured)
+    if measured.trained_on:
+        status += f", without {', '.join(measured.trained_on)} (trained on this person)"
     return status

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from ..measure.geometry.scans import Scan, transformed
-from ..measure.geometry.slices import Rectangle, directions_of, turned_like, upright
-from ..measure.quality.snr import middle_of
-from ..measure.radiomics.squares import flat_normal
-from ..rois import Roi, Tissue
+from ...measure.geometry.scans import Scan, transformed
+from ...measure.geometry.slices import Rectangle, directions_of, turned_like, upright
+from ...measure.quality.snr import middle_of
+from ...measure.radiomics.squares import flat_normal
+from ...rois import Roi, Tissue
 
 MOST_ARTERIES = 2
 _ENLARGED_MM = 12.0
 _FEWEST_VOXELS = 32
 
-Examples = dict[str, np.ndarray]
+ExampleImages = dict[str, np.ndarray]
 """`pixels N M` is view N of volume M, with the tissue near 1, and `mm N` is its height and width.
 
 View 0 is the whole slice, and the enlarged places follow. `box` is where the first of them lies on that
@@ -20,7 +20,7 @@ slice: left, top, width and height in mm. `arteries` counts the places that are 
 """
 
 
-def cut_examples(scans: list[Scan], rois: list[Roi], level: float) -> Examples:
+def cut_examples(scans: list[Scan], rois: list[Roi], level: float) -> ExampleImages:
     """The first scan is the input. Without a wall, the middle of the first ROI is enlarged."""
     first = scans[0]
     inside = [roi for roi in rois if first.holds(transformed(first.to_index, middle_of(roi)))]

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from ..measure.geometry.scans import REFERENCE
-from ..measure.radiomics.ccc import ALL_FEATURES
-from ..measure.radiomics.features import FIRST_ORDER, TEXTURE, WAVELET
-from . import outcomes
-from .methods import INPUT, SELF_SUPERVISED, UNSUPERVISED
-from .reading import DELINEATION, QUALITY
-from .results import Results
-from .statistics import SIGNIFICANT, PairedTest
+from ...measure.geometry.scans import REFERENCE
+from ...measure.radiomics.ccc import ALL_FEATURES
+from ...measure.radiomics.features import FIRST_ORDER, TEXTURE, WAVELET
+from ..measures import outcomes
+from ..methods import INPUT, SELF_SUPERVISED, UNSUPERVISED
+from ..results import StudyResults
+from ..scoring.scores import DELINEATION, QUALITY
+from ..statistics import SIGNIFICANT, PairedTest
 
 CCC = {
     INPUT: {FIRST_ORDER: (0.49, 0.28), TEXTURE: (0.50, 0.28), WAVELET: (0.47, 0.28)},
@@ -32,7 +32,7 @@ VISUAL = {
 class Claim:
     """The paper found `outcome` higher with `better` than with `worse`."""
 
-    outcome: outcomes.Outcome
+    outcome: outcomes.OutcomeMeasure
     better: str
     worse: str
     test: PairedTest | None
@@ -48,7 +48,7 @@ class Claim:
         return "holds" if self.test.difference > 0 else "the reverse holds"
 
 
-def claims(results: Results) -> list[Claim]:
+def claims(results: StudyResults) -> list[Claim]:
     """The comparisons on which the paper rests its two findings."""
     wall, _, parenchyma = outcomes.SNRS
     found = [(outcome, SELF_SUPERVISED, UNSUPERVISED) for outcome in (wall, parenchyma)]

@@ -9,11 +9,11 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 
-from ..measure import noise_map
-from ..measure.geometry.scans import REFERENCE
-from ..volume import Volume
-from .examples import Examples
-from .methods import INPUT
+from ...measure import noise_map
+from ...measure.geometry.scans import REFERENCE
+from ...volume import Volume
+from ..methods import INPUT
+from .examples import ExampleImages
 from .plots import WIDTH
 
 _SCALE_BARS_MM = (1, 2, 5, 10, 20, 50)
@@ -23,7 +23,7 @@ _OUTLINED = {"color": "white", "path_effects": [withStroke(linewidth=0.8, foregr
 class Pictures:
     """Within a figure, all images share one window."""
 
-    def __init__(self, methods: list[str], examples: Examples) -> None:
+    def __init__(self, methods: list[str], examples: ExampleImages) -> None:
         self._methods, self._examples = methods, examples
         self._views = range(sum(key.startswith("mm ") for key in examples))
 

@@ -10,12 +10,14 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from ..io import whole_file
-from . import lesions, methods, outcomes, paper, parenchyma, plots
-from .examples import Examples
-from .person import Findings, Plan
+from ...io import whole_file
+from .. import methods
+from ..measures import lesions, outcomes, parenchyma
+from ..person import PersonResults, StudyPlan
+from ..results import StudyResults
+from . import paper, plots
+from .examples import ExampleImages
 from .pictures import Pictures
-from .results import Results
 from .tables import make_tables
 
 REPORT_FILE = "report.html"
@@ -32,7 +34,13 @@ _STYLE = {
 
 
 def write_report(
-    out: Path, results: Results, plan: Plan, example: Findings, examples: Examples, *, is_simulated: bool
+    out: Path,
+    results: StudyResults,
+    plan: StudyPlan,
+    example: PersonResults,
+    examples: ExampleImages,
+    *,
+    is_simulated: bool,
 ) -> None:
     tables = make_tables(results)
     for name, table in tables.items():
@@ -77,7 +85,7 @@ def write_report(
     _replace(out / REPORT_FILE, page.encode(errors="replace"))
 
 
-def _figures(results: Results, pictures: Pictures) -> Iterator[tuple[str, Figure | None]]:
+def _figures(results: StudyResults, pictures: Pictures) -> Iterator[tuple[str, Figure | None]]:
     noise_beside_snr = [each for pair in zip(outcomes.NOISES, outcomes.SNRS, strict=True) for each in pair]
     yield "slices", pictures.slices()
     yield "noise-and-snr", plots.outcome_plots(results, [*noise_beside_snr, outcomes.BRISQUE])

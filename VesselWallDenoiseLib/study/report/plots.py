@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from ..measure.geometry.scans import REFERENCE
-from ..measure.radiomics.ccc import REPRODUCIBLE_ABOVE
-from ..measure.radiomics.features import GROUPS, group_of
-from .methods import INPUT
-from .outcomes import Outcome
-from .results import Results
-from .statistics import SIGNIFICANT, agreement, summarise
+from ...measure.geometry.scans import REFERENCE
+from ...measure.radiomics.ccc import REPRODUCIBLE_ABOVE
+from ...measure.radiomics.features import GROUPS, group_of
+from ..measures.outcomes import OutcomeMeasure
+from ..methods import INPUT
+from ..results import StudyResults
+from ..statistics import SIGNIFICANT, agreement, summarise
 
 WIDTH = 7.2
 """In inches: two columns of a journal."""
@@ -24,11 +24,11 @@ _COLUMNS = 2
 _MARKS = {INPUT: "*", REFERENCE: "†"}
 
 
-def _colour(results: Results, method: str) -> str:
+def _colour(results: StudyResults, method: str) -> str:
     return _COLOURS[results.methods.index(method) % len(_COLOURS)]
 
 
-def outcome_plots(results: Results, outcomes: Sequence[Outcome]) -> Figure | None:
+def outcome_plots(results: StudyResults, outcomes: Sequence[OutcomeMeasure]) -> Figure | None:
     """A dot for each person, and the mean with its 95% interval."""
     shown = [outcome for outcome in outcomes if results.methods_with(outcome)]
     if not shown:
@@ -49,7 +49,7 @@ def outcome_plots(results: Results, outcomes: Sequence[Outcome]) -> Figure | Non
     return figure
 
 
-def _draw_row(axes: Any, place: int, results: Results, outcome: Outcome, method: str) -> None:
+def _draw_row(axes: Any, place: int, results: StudyResults, outcome: OutcomeMeasure, method: str) -> None:
     values = list(results.values(outcome, method).values())
     if not values:
         return
@@ -69,7 +69,7 @@ def _draw_row(axes: Any, place: int, results: Results, outcome: Outcome, method:
     axes.annotate(marks, (1.01, place), xycoords=axes.get_yaxis_transform(), va="center")
 
 
-def ccc_heat_map(results: Results) -> Figure | None:
+def ccc_heat_map(results: StudyResults) -> Figure | None:
     names, cccs = results.feature_cccs()
     means = {method: each.mean(axis=0).filled(np.nan) for method, each in cccs.items()}
     if not names:
@@ -94,7 +94,7 @@ def ccc_heat_map(results: Results) -> Figure | None:
     return figure
 
 
-def ccc_distribution(results: Results) -> Figure | None:
+def ccc_distribution(results: StudyResults) -> Figure | None:
     _, cccs = results.feature_cccs()
     if not cccs:
         return None
@@ -112,7 +112,7 @@ def ccc_distribution(results: Results) -> Figure | None:
     return figure
 
 
-def bland_altman(results: Results, outcome: Outcome) -> Figure | None:
+def bland_altman(results: StudyResults, outcome: OutcomeMeasure) -> Figure | None:
     pairs = {each: results.pairs(outcome, each, REFERENCE) for each in results.methods if each != REFERENCE}
     pairs = {method: both for method, both in pairs.items() if both.size}
     if not pairs:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..errors import InputError
-from ..inference.safeguards import fill_bad_voxels
-from ..measure.geometry.coarse import coarse_copy
-from ..measure.geometry.scans import Box, Scan
-from ..numerics.resampling import resample
-from ..simulate.vessels import draw_lesion
-from ..volume import Volume
-from .methods import Methods
+from ...errors import InputError
+from ...inference.safeguards import fill_bad_voxels
+from ...measure.geometry.coarse import coarse_copy
+from ...measure.geometry.scans import Box, Scan
+from ...numerics.resampling import resample
+from ...simulate.vessels import draw_lesion
+from ...volume import Volume
+from ..methods import ComparedMethods
 
 DIAMETER_VOXELS = 3
 """Acquired ones: 1.2 mm for the paper's scans."""
@@ -26,14 +26,16 @@ _CORE = 0.5
 
 
 @dataclass(frozen=True)
-class Retention:
+class LesionRetention:
     shares: dict[str, float]
     """By method: what the spots add to the result, over what they add to the input, in their cores."""
     spots: int
     diameter_mm: float
 
 
-def lesion_retention(scan: Volume, steps: np.ndarray, level: float, methods: Methods, seed: int) -> Retention:
+def lesion_retention(
+    scan: Volume, steps: np.ndarray, level: float, methods: ComparedMethods, seed: int
+) -> LesionRetention:
     """The noise is the same with the spots and without. `steps` is the acquired voxel, in (k, j, i) order."""
     zoom = steps / scan.spacing[::-1]
     voxels = fill_bad_voxels(scan.voxels[_fullest_piece(scan, zoom, level)]).astype(np.float32)
@@ -61,7 +63,7 @@ def lesion_retention(scan: Volume, steps: np.ndarray, level: float, methods: Met
         name: float((ill[name].voxels - healthy[name].voxels)[core].mean() / spots[core].mean())
         for name in healthy
     }
-    return Retention(shares, len(places), diameter)
+    return LesionRetention(shares, len(places), diameter)
 
 
 def _fullest_piece(scan: Volume, zoom: np.ndarray, level: float) -> Box:

@@ -5,39 +5,41 @@ import pytest
 
 from VesselWallDenoiseLib import VesselWallDenoiseError, Volume, read_volume
 from VesselWallDenoiseLib.measure import Alignment, Scan
-from VesselWallDenoiseLib.study import reading
+from VesselWallDenoiseLib.study.scoring.scores import DELINEATION, Score, read_scores
+from VesselWallDenoiseLib.study.scoring.session import ScoringSession
+from VesselWallDenoiseLib.study.scoring.volumes import list_for_reading, write_blinded
 
 CODES = [f"{number:016x}" for number in range(12)]
 
 
 @pytest.fixture
 def folder(tmp_path):
-    reading.list_for_reading(tmp_path, CODES, seed=0)
+    list_for_reading(tmp_path, CODES, seed=0)
     return tmp_path
 
 
 def test_the_order_depends_on_the_seed_and_the_reader_and_survives_more_people(folder):
-    order = reading.Reading(folder, "AB").codes
+    order = ScoringSession(folder, "AB").codes
     assert sorted(order) == CODES != order
-    assert order == reading.Reading(folder, "ab ").codes != reading.Reading(folder, "CD").codes
-    reading.list_for_reading(folder, [*CODES, "f" * 16], seed=0)
-    assert [code for code in reading.Reading(folder, "AB").codes if code in CODES] == order
-    reading.list_for_reading(folder, CODES, seed=1)
-    assert reading.Reading(folder, "AB").codes != order
+    assert order == ScoringSession(folder, "ab ").codes != ScoringSession(folder, "CD").codes
+    list_for_reading(folder, [*CODES, "f" * 16], seed=0)
+    assert [code for code in ScoringSession(folder, "AB").codes if code in CODES] == order
+    list_for_reading(folder, CODES, seed=1)
+    assert ScoringSession(folder, "AB").codes != order
 
 
 def test_any_name_gets_a_file_of_its_own_inside_the_folder(folder):
     names = ["../up", "山田", "佐藤", "=1+1"]
     for value, name in enumerate(names):
-        reading.Reading(folder, name).score(value)
-    assert {s.reader: s.value for s in reading.read_scores(folder)} == dict(zip(names, range(4), strict=True))
+        ScoringSession(folder, name).score(value)
+    assert {s.reader: s.value for s in read_scores(folder)} == dict(zip(names, range(4), strict=True))
 
 
 def test_scores_of_format_1_are_read(folder):
     (folder / "scores").mkdir()
     stored = {"format_version": 1, "reader": "AB", "scores": {CODES[3]: {"vessel delineation": 2}}}
     (folder / "scores" / "ab.json").write_text(json.dumps(stored))
-    assert reading.read_scores(folder) == [reading.Score("AB", CODES[3], reading.DELINEATION, 2)]
+    assert read_scores(folder) == [Score("AB", CODES[3], DELINEATION, 2)]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,7 @@ def test_scores_of_format_1_are_read(folder):
     ],
 )
 def test_a_score_file_that_cannot_be_read_is_named_and_never_overwritten(folder, change, message):
-    session = reading.Reading(folder, "AB")
+    session = ScoringSession(folder, "AB")
     session.score(3)
     (file,) = (folder / "scores").iterdir()
     file.write_text(changed := change(file.read_text()))
@@ -63,7 +65,7 @@ def test_a_reference_is_stored_in_the_place_and_the_units_of_the_fast_scan(tmp_p
     shift = np.eye(4)
     shift[:3, 3] = (10, 20, 30)
     scan = Scan(Volume(voxels, (1, 2, 3), (11, 22, 33)), Alignment(shift.ravel(), gain=0.5))
-    reading.write_blinded(scan, 2.0, tmp_path / "a.nrrd")
+    write_blinded(scan, 2.0, tmp_path / "a.nrrd")
     stored = read_volume(tmp_path / "a.nrrd")
     assert (stored.spacing, stored.origin) == ((1, 2, 3), (1, 2, 3))
     np.testing.assert_allclose(stored.voxels, voxels * 250, atol=0.51)

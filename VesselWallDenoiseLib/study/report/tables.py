@@ -1,19 +1,22 @@
 """The study's tables. The report shows them rounded, and the CSV files hold them whole."""
 
-from dataclasses import asdict
-
-from ..measure.geometry.scans import REFERENCE
-from ..measure.radiomics.ccc import ALL_FEATURES, ccc_by_group
-from ..measure.radiomics.features import GROUPS
-from ..measure.tables import Record, Table
-from . import outcomes, paper
-from .results import Results
-from .statistics import agreement, holm, summarise
+from ...measure.geometry.scans import REFERENCE
+from ...measure.radiomics.ccc import ALL_FEATURES, ccc_by_group
+from ...measure.radiomics.features import GROUPS
+from ...measure.tables import Record, Table
+from ..measures import outcomes
+from ..results import StudyResults
+from ..statistics import agreement, holm, summarise
+from . import paper
 
 AGREEMENT_OUTCOMES = (outcomes.THICKNESS, outcomes.EDGE)
+# Users' programs read these columns, so none may be renamed.
+_SUMMARY_COLUMNS = ("n", "mean", "sd", "low", "high", "ks_p", "lilliefors_p", "note")
+_TEST_COLUMNS = ("n", "difference", "low", "high", "t", "p", "note")
+_AGREEMENT_COLUMNS = ("n", "bias", "low", "high", "lower_limit", "upper_limit", "note")
 
 
-def make_tables(results: Results) -> dict[str, Table]:
+def make_tables(results: StudyResults) -> dict[str, Table]:
     """By the name of the CSV file. A table may be empty."""
     people = results.people
     records = {
@@ -38,42 +41,51 @@ def make_tables(results: Results) -> dict[str, Table]:
     }
 
 
+def _columns(statistic: object, columns: tuple[str, ...]) -> Record:
+    return {column: getattr(statistic, column) for column in columns}
+
+
 def _of(person: str, record: Record) -> Record:
     return {"person": person, **{"method" if key == "volume" else key: record[key] for key in record}}
 
 
-def _summaries(results: Results) -> list[Record]:
+def _summaries(results: StudyResults) -> list[Record]:
     return [
         {"outcome": outcome.key, "method": method}
-        | asdict(summarise(list(results.values(outcome, method).values())))
+        | _columns(summarise(list(results.values(outcome, method).values())), _SUMMARY_COLUMNS)
         for outcome in outcomes.ALL
         for method in results.methods_with(outcome)
     ]
 
 
-def _tests(results: Results) -> list[Record]:
+def _tests(results: StudyResults) -> list[Record]:
     records = []
     for outcome in outcomes.ALL:
         tests = results.tests(outcome)
         adjusted = holm([test.p for test in tests.values()])
         for ((method, baseline), test), holm_p in zip(tests.items(), adjusted, strict=True):
             records.append(
-                {"outcome": outcome.key, "method": method, "against": baseline, **asdict(test)}
+                {
+                    "outcome": outcome.key,
+                    "method": method,
+                    "against": baseline,
+                    **_columns(test, _TEST_COLUMNS),
+                }
                 | {"holm_p": holm_p}
             )
     return records
 
 
-def _agreements(results: Results) -> list[Record]:
+def _agreements(results: StudyResults) -> list[Record]:
     return [
-        {"outcome": outcome.key, "method": method, **asdict(agreement(*pairs))}
+        {"outcome": outcome.key, "method": method, **_columns(agreement(*pairs), _AGREEMENT_COLUMNS)}
         for outcome in AGREEMENT_OUTCOMES
         for method in results.methods
         if method != REFERENCE and (pairs := results.pairs(outcome, method, REFERENCE)).size
     ]
 
 
-def _groups(results: Results) -> list[Record]:
+def _groups(results: StudyResults) -> list[Record]:
     """The paper's Table 3. The count is each person's own, averaged, as in the summary."""
     names, by_method = results.feature_cccs()
     records = []

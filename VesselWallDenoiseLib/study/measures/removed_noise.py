@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from ..errors import InputError
-from ..measure.geometry.scans import Scan, transformed
-from ..measure.geometry.slices import turned_like, upright
+from ...errors import InputError
+from ...measure.geometry.scans import Scan, transformed
+from ...measure.geometry.slices import turned_like, upright
 
 _PLACES = (0.35, 0.5, 0.65)
 _DETAIL_VOXELS = 2.0

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..errors import InputError
-from ..measure import Scan, propose_squares
-from ..measure.geometry.slices import Rectangle, turned_like, upright
-from ..rois import CurveRoi, Roi
+from ...errors import InputError
+from ...measure import Scan, propose_squares
+from ...measure.geometry.slices import Rectangle, turned_like, upright
+from ...rois import CurveRoi, Roi
 
 COUNT = 5
 SIDE = 20

@@ -1,0 +1,1 @@
+"""The study's report: one HTML page, with its tables and figures beside it."""

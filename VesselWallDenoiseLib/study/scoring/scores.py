@@ -1,0 +1,61 @@
+"""The readers' scores: one JSON file a reader, in `reading/scores`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import InputError
+from ...io import name_key
+from ..stored import read_json, write_json
+
+SCORES_FOLDER = "scores"
+QUALITY, DELINEATION = CRITERIA = ("image quality", "vessel delineation")
+SCORES = range(4)
+
+Answers = dict[tuple[str, str], int]
+"""One reader's scores, by a volume's code and a criterion."""
+
+
+@dataclass(frozen=True)
+class Score:
+    """What one reader gave one volume for one criterion, from 0 (worst) to 3."""
+
+    reader: str
+    code: str
+    criterion: str
+    value: int
+
+
+def read_scores(folder: Path) -> list[Score]:
+    """Every score of every reader in a study's folder `reading`."""
+    files: dict[str, Path] = {}
+    scores = []
+    for file in sorted((folder / SCORES_FOLDER).glob("[!.]*.json")):
+        reader, answers = read_answers(file)
+        if (other := files.setdefault(name_key(reader), file)) != file:
+            raise InputError(f"{other} and {file} hold the same reader's scores. Keep one of them.")
+        scores += [Score(reader, *question, value) for question, value in answers.items()]
+    return scores
+
+
+def read_answers(file: Path) -> tuple[str, Answers]:
+    """The reader's name and her scores. A file that cannot be read is refused, never passed over."""
+    stored = read_json(file, "reader", "scores")
+    try:
+        answers = {
+            (code, criterion): value
+            for code, given in stored["scores"].items()
+            for criterion, value in given.items()
+        }
+        if all(kind in CRITERIA and value in SCORES for (_, kind), value in answers.items()):
+            return stored["reader"].strip(), answers
+    except AttributeError:
+        pass
+    raise InputError(f"{file} holds something other than scores from 0 to 3. Restore it from a copy.")
+
+
+def write_answers(file: Path, reader: str, answers: Answers) -> None:
+    """Replace a reader's file, in one step."""
+    by_volume: dict[str, dict[str, int]] = {}
+    for (code, criterion), answer in answers.items():
+        by_volume.setdefault(code, {})[criterion] = answer
+    write_json(file, {"reader": reader, "scores": by_volume})

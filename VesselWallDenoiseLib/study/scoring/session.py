@@ -1,0 +1,90 @@
+"""One reader's way through a study's blinded volumes."""
+
+import re
+from pathlib import Path
+
+from ...errors import InputError
+from ...inference.cards import checksum
+from ...io import name_key, read_volume
+from ...volume import Volume
+from .scores import CRITERIA, SCORES, SCORES_FOLDER, Answers, read_answers, write_answers
+from .volumes import LIST_FILE, READING_FOLDER, read_list, volume_file
+
+
+def _digest(*parts: object) -> str:
+    return checksum(" ".join(map(str, parts)).encode(errors="replace"))
+
+
+class ScoringSession:
+    """Asks a reader each criterion for each volume, in her own order, from the first that is unanswered.
+
+    Args:
+        folder: A study's folder, or the folder `reading` from it.
+        reader: Her name or initials, in any letter case.
+
+    Example:
+        >>> session = ScoringSession("study", "AB")  # doctest: +SKIP
+        >>> session.score(2)  # for session.criterion of session.volume()  # doctest: +SKIP
+    """
+
+    def __init__(self, folder: str | Path, reader: str) -> None:
+        folder = Path(folder)
+        self._folder = folder if (folder / LIST_FILE).is_file() else folder / READING_FOLDER
+        if not (self._folder / LIST_FILE).is_file():
+            raise InputError(f"{folder} holds no volumes to score. Choose the --out folder of a study.")
+        self._reader, key = reader.strip(), name_key(reader)
+        if not key:
+            raise InputError("The scores need a reader. Type your name or initials.")
+        seed, codes = read_list(self._folder)
+        # Sorting by a hash, unlike a shuffle, keeps the order when people are added to the study.
+        self.codes = sorted(codes, key=lambda code: _digest(seed, key, code))
+        stem = re.sub(r"[^a-z0-9]+", "-", key)[:32].strip("-") or "reader"
+        self._file = self._folder / SCORES_FOLDER / f"{stem}-{_digest(key)[:8]}.json"
+        self._questions = [(code, criterion) for code in self.codes for criterion in CRITERIA]
+        self._answers = self._saved_answers()
+        self._place = self._first_unanswered()
+
+    @property
+    def is_finished(self) -> bool:
+        return self._place == len(self._questions)
+
+    @property
+    def is_at_start(self) -> bool:
+        return self._place == 0
+
+    @property
+    def number(self) -> int:
+        """Of the volume that is being scored, from 1."""
+        return self._place // len(CRITERIA) + 1
+
+    @property
+    def criterion(self) -> str:
+        return self._questions[self._place][1]
+
+    def given(self, criterion: str) -> int | None:
+        """Her score for the present volume."""
+        return self._answers.get((self._questions[self._place][0], criterion))
+
+    def volume(self) -> Volume:
+        """Read the volume that is being scored."""
+        return read_volume(volume_file(self._folder, self._questions[self._place][0]))
+
+    def score(self, value: int) -> None:
+        """Answer the present question, save, and go on."""
+        if self.is_finished or value not in SCORES:
+            raise InputError("A score is 0, 1, 2 or 3, and needs a volume that is being read.")
+        answers = self._saved_answers() | {self._questions[self._place]: int(value)}
+        write_answers(self._file, self._reader, answers)
+        self._answers = answers
+        self._place = self._first_unanswered() if self.criterion == CRITERIA[-1] else self._place + 1
+
+    def go_back(self) -> None:
+        """To the question before, whose score stays until she gives another."""
+        self._place = max(0, self._place - 1)
+
+    def _saved_answers(self) -> Answers:
+        return read_answers(self._file)[1] if self._file.exists() else {}
+
+    def _first_unanswered(self) -> int:
+        open_places = (place for place, each in enumerate(self._questions) if each not in self._answers)
+        return next(open_places, len(self._questions))
