@@ -51,10 +51,10 @@ def check_csv(path: Path | None, overwrite: bool, inputs: list[Path]) -> None:
 
 
 def write_csv(table: Table, path: Path | None, overwrite: bool) -> None:
-    from ..io import whole_file
+    from ..io import atomic_write
 
     if path is not None:
-        with whole_file(path, overwrite=overwrite) as draft:
+        with atomic_write(path, overwrite=overwrite) as draft:
             draft.write_bytes(table.csv())
 
 

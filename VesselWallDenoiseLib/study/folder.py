@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError, OutputError
 from ..inference.cards import checksum
-from ..io import check_output, overlap, whole_file
+from ..io import atomic_write, check_output, file_stamps, overlap
 from .cohort import PersonFiles
 from .person import PersonResults, StudyPlan
 from .report.examples import ExampleImages
@@ -24,7 +24,8 @@ _PERSON_KEYS = ("person", "codes", "trained_on", "values", "rois", "features", "
 def cache_key_of(person: PersonFiles, plan: StudyPlan) -> str:
     """A checksum of everything that the person's results depend on."""
     models = {name: [model.card.files, model.card.training] for name, model in plan.models.items()}
-    parts = [person.stamp(), models, plan.squares, plan.seed, plan.device, plan.versions]
+    stamps = [file_stamps(path) for path in (person.fast, person.reference, *person.rois)]
+    parts = [stamps, models, plan.squares, plan.seed, plan.device, plan.versions]
     return checksum(json.dumps(parts, sort_keys=True).encode())
 
 
@@ -59,7 +60,7 @@ class StudyFolder:
         """Keep a person's results. Her JSON file is written last, and so vouches for the rest."""
         record = self._file(measured.person, ".json")
         record.unlink(missing_ok=True)
-        with whole_file(self._file(measured.person, ".npz"), overwrite=True) as draft:
+        with atomic_write(self._file(measured.person, ".npz"), overwrite=True) as draft:
             np.savez(draft, **examples)  # type: ignore[arg-type]
         content = {
             "basis": cache_key,

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..io import whole_file
+from ..io import atomic_write
 
 FORMAT_VERSION = 1
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
-    with whole_file(path, overwrite=True) as draft:
+    with atomic_write(path, overwrite=True) as draft:
         text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, allow_nan=False)
         draft.write_text(text + "\n", encoding="utf-8")
 

@@ -10,7 +10,7 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from ...io import whole_file
+from ...io import atomic_write
 from .. import methods
 from ..measures import lesions, outcomes, parenchyma
 from ..person import PersonResults, StudyPlan
@@ -55,7 +55,7 @@ def write_report(
                     _replace(file, None)
                 continue
             for file in files:
-                with whole_file(file, overwrite=True) as draft:
+                with atomic_write(file, overwrite=True) as draft:
                     figure.savefig(draft)
                 figure.set_layout_engine("none")  # laying it out again takes as long as drawing it
             images[name] = base64.b64encode(files[0].read_bytes()).decode()
@@ -106,5 +106,5 @@ def _replace(file: Path, content: bytes | None) -> None:
     if content is None:
         file.unlink(missing_ok=True)
         return
-    with whole_file(file, overwrite=True) as draft:
+    with atomic_write(file, overwrite=True) as draft:
         draft.write_bytes(content)

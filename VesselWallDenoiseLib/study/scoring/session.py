@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...inference.cards import checksum
-from ...io import name_key, read_volume
+from ...io import name_key
 from ...volume import Volume
 from .scores import CRITERIA, SCORES, SCORES_FOLDER, Answers, read_answers, write_answers
 from .volumes import LIST_FILE, READING_FOLDER, read_list, volume_file
@@ -67,7 +67,13 @@ class ScoringSession:
 
     def volume(self) -> Volume:
         """Read the volume that is being scored."""
-        return read_volume(volume_file(self._folder, self._questions[self._place][0]))
+        import SimpleITK as sitk  # Slicer has it, and lacks the package that read_volume uses for NRRD
+
+        file = volume_file(self._folder, self._questions[self._place][0])
+        try:
+            return Volume.from_sitk(sitk.ReadImage(str(file)))
+        except RuntimeError as error:
+            raise InputError(f"{file} does not exist, or is damaged. Copy the folder again.") from error
 
     def score(self, value: int) -> None:
         """Answer the present question, save, and go on."""
