@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import fft, ndimage
 
 from VesselWallDenoiseLib import read_volume
-from VesselWallDenoiseLib.inference.band import acquired_shape
+from VesselWallDenoiseLib.numerics.band import acquired_shape
 from VesselWallDenoiseLib.numerics.levels import tissue_level
 from VesselWallDenoiseLib.numerics.resampling import resample
 from VesselWallDenoiseLib.simulate.acquisition import complex_noise

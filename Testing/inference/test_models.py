@@ -8,8 +8,8 @@ import pytest
 
 from VesselWallDenoiseLib import Denoiser, Volume, read_rois, read_volume
 from VesselWallDenoiseLib.errors import ModelError
-from VesselWallDenoiseLib.inference.band import on_working_grid
 from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL, fingerprint, read_card, shipped_cards
+from VesselWallDenoiseLib.inference.working_grid import to_working_grid
 from VesselWallDenoiseLib.measure import wall_profile
 from VesselWallDenoiseLib.numerics.levels import flat_tissue_noise
 from VesselWallDenoiseLib.simulate.sample import sample_scan
@@ -37,7 +37,7 @@ def test_a_damaged_model_is_refused(a_model_folder, file):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2, "novelty": 1}, "newer format"),
+        ({"format_version": 3, "novelty": 1}, "newer format"),
         ({"networks": {}}, "damaged"),
         ({"networks": {"slice": 3}}, "damaged"),
     ],
@@ -118,7 +118,7 @@ def test_a_real_zero_filled_scan_loses_half_its_noise(denoiser, shared):
 def test_the_radiomics_model_leaves_about_a_third_of_the_noise():
     sample = sample_scan(3)
     made, long = (
-        flat_tissue_noise(on_working_grid(each)[0])
+        flat_tissue_noise(to_working_grid(each).voxels)
         for each in (Denoiser("unsupervised")(sample.fast), sample.reference)
     )
     assert made == pytest.approx(long, rel=0.2)

@@ -79,8 +79,9 @@ def test_tiles_leave_no_seam(denoiser, noisy, rms):
         shapes.append(batch.shape)
         return runner("volume", batch, lambda: None)
 
-    difference = tiles.run_on_volume(network, noisy, most_voxels=110_000) - tiles.run_on_volume(
-        network, noisy
+    small = tiles.TILINGS["volume"]._replace(most_voxels=110_000)
+    difference = tiles.run_in_tiles(network, "volume", noisy, small) - tiles.run_in_tiles(
+        network, "volume", noisy
     )
     assert len(shapes) > 4
     assert max(rms(plane) for axis in (1, 2) for plane in np.moveaxis(difference, axis, 0)) < 0.008
@@ -127,8 +128,11 @@ def test_any_volume_comes_back_on_its_grid_and_no_noisier(denoised, shape, spaci
 @given(shape=st.tuples(*[st.integers(1, 90)] * 3), most=st.integers(70_000, 400_000))
 def test_tiles_cover_every_voxel(shape, most):
     voxels = np.random.default_rng(0).random(shape, np.float32)
-    assert np.array_equal(tiles.run_on_volume(lambda batch, done: batch, voxels, most), voxels)
-    assert np.array_equal(tiles.run_on_slices(lambda batch, done: batch, voxels), voxels)
+    for kind, tiling in tiles.TILINGS.items():
+        joined = tiles.run_in_tiles(
+            lambda batch, done: batch, kind, voxels, tiling._replace(most_voxels=most)
+        )
+        assert np.array_equal(joined, voxels)
 
 
 def test_the_mask_of_a_real_zero_filled_scan_stays_exactly(denoised, shared):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +12,14 @@ from ..errors import ModelError
 if TYPE_CHECKING:
     from ..volume import Volume
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 added the "stack" network. A card of format 1 is read as it is."""
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
 DEFAULT_MODEL = "self-supervised"
 SHIPPED = Path(__file__).parent / "models"
+INVERTS_CONTRAST = "the generator inverts contrast."
+"""As cards store it."""
 _SCRAMBLER = 0x9E3779B97F4A7C15
 
 log = logging.getLogger(__name__)
@@ -31,7 +34,8 @@ class ModelCard:
     method: str
     summary: str
     networks: dict[str, dict[str, Any]]
-    """The architecture of the "slice" network, and of the "volume" network if there is one."""
+    """The architecture of each network. "volume" is 3D. Thick slices go to "stack", which sees their
+    neighbours, or else to "slice", which is 2D."""
     grid: str
     """Where the networks work: on the "acquired" grid of a zero-filled scan, or on the "stored" one."""
     files: dict[str, str]
@@ -53,6 +57,16 @@ class ModelCard:
     def short_checksum(self) -> str:
         return self.checksum[:8]
 
+    @property
+    def purpose(self) -> str | None:
+        """Either "reading" or "radiomics"; None for a method that is only there to be compared with."""
+        return {"self-supervised": "reading", "unsupervised": "radiomics"}.get(self.method)
+
+    def network_for(self, *, thick_slices: bool) -> str:
+        """The key in `networks` of the one that denoises such a scan."""
+        choices = ("stack", "slice") if thick_slices else ("volume", "slice")
+        return next(kind for kind in choices if kind in self.networks)
+
     def read(self, file_name: str) -> bytes:
         """One of the model's files, checked against the card."""
         try:
@@ -66,9 +80,21 @@ class ModelCard:
         return content
 
     def to_json(self) -> str:
-        fields = {"format_version": FORMAT_VERSION, **asdict(self)}
-        del fields["folder"]
-        return json.dumps(fields, indent=2) + "\n"
+        stored = {
+            "format_version": FORMAT_VERSION,
+            "name": self.name,
+            "method": self.method,
+            "summary": self.summary,
+            "networks": self.networks,
+            "grid": self.grid,
+            "files": self.files,
+            "mirrors": self.mirrors,
+            "reconstruction": self.reconstruction,
+            "settings": self.settings,
+            "training": self.training,
+            "figures": self.figures,
+        }
+        return json.dumps(stored, indent=2) + "\n"
 
 
 def checksum(content: bytes) -> str:
@@ -112,23 +138,41 @@ def read_card(model: str | Path) -> ModelCard:
             f"There is no model {model}. Give {', '.join(shipped_names())}, or a folder with a {CARD_FILE}."
         )
     try:
-        fields = json.loads((folder / CARD_FILE).read_bytes())
-        if (version := fields.pop("format_version")) > FORMAT_VERSION:
-            raise ModelError(
-                f"The model in {folder} has the newer format {version}. Update VesselWallDenoise."
-            )
-        card = ModelCard(folder=folder, **fields)
-        costs = [network["multiply_adds_per_voxel"] for network in card.networks.values()]
-        if (
-            min(costs) < 0
-            or "slice" not in card.networks
-            or WEIGHTS_FILE not in card.files
-            or card.grid not in _GRIDS
-        ):
-            raise ValueError("incomplete card")
+        return _from_json(json.loads((folder / CARD_FILE).read_bytes()), folder)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise ModelError(f"{CARD_FILE} in {folder} is damaged. Copy or train the model again.") from error
+
+
+def _from_json(stored: dict[str, Any], folder: Path) -> ModelCard:
+    if (version := stored["format_version"]) > FORMAT_VERSION:
+        raise ModelError(f"The model in {folder} has the newer format {version}. Update VesselWallDenoise.")
+    card = ModelCard(
+        folder=folder,
+        name=stored["name"],
+        method=stored["method"],
+        summary=stored["summary"],
+        networks=stored["networks"],
+        grid=stored["grid"],
+        files=stored["files"],
+        mirrors=stored.get("mirrors", False),
+        reconstruction=stored.get("reconstruction"),
+        settings=stored.get("settings", {}),
+        training=stored.get("training", {}),
+        figures=stored.get("figures", {}),
+    )
+    if (
+        min(network["multiply_adds_per_voxel"] for network in card.networks.values()) < 0
+        or set(card.networks) not in ({"slice"}, {"volume", "slice"}, {"volume", "stack"})
+        or WEIGHTS_FILE not in card.files
+        or card.grid not in ("acquired", "stored")
+    ):
+        raise ValueError("incomplete card")
     return card
 
 
-_GRIDS = ("acquired", "stored")
+def check_validation_faults(card: ModelCard) -> None:
+    """Refuse a model that its own validation found to invert contrast, and warn of any lesser fault."""
+    for fault in card.training.get("faults", ()):
+        if fault == INVERTS_CONTRAST:
+            raise ModelError(f"The model {card.name} failed its validation: {fault} Train it again.")
+        log.warning("Do not use the model %s on patients' scans. Its validation found: %s", card.name, fault)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from ..errors import InputError
-from ..numerics.levels import sparse_view, tissue_level
-from ..numerics.resampling import resample
+from ..numerics.levels import tissue_level
+from ..numerics.missing import restore_special_voxels
 from ..volume import Volume
-from .band import working_grid
-from .cards import DEFAULT_MODEL, read_card
+from .cards import DEFAULT_MODEL, check_validation_faults, read_card
 from .constrained import constrained_reconstruction
+from .removed_structure import restore_structure
 from .runners import DeviceChooser
-from .safeguards import fill_bad_voxels, keep_tissue_mean, restore_special_voxels
+from .safeguards import keep_tissue_mean
 from .strength import blend, check_strength
-from .tiles import run_on_slices, run_on_volume
+from .tiles import run_in_tiles
+from .working_grid import to_working_grid
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
@@ -30,11 +31,21 @@ Image = TypeVar("Image", bound="Volume | sitk.Image | np.ndarray")
 Progress = Callable[[float], None]
 
 
+log = logging.getLogger(__name__)
+
+
 class Denoiser:
-    """A loaded model, for denoising many scans. The arguments are those of `denoise`."""
+    """A loaded model, for denoising many scans. The arguments are those of `denoise`.
+
+    Example:
+        >>> denoiser = Denoiser("self-supervised", device="cpu")
+        >>> results = [denoiser(read_volume(path), strength=0.75) for path in paths]
+    """
 
     def __init__(self, model: str | Path = DEFAULT_MODEL, device: str = "auto") -> None:
         self.card = read_card(model)
+        check_validation_faults(self.card)
+        self._asked_device = device
         self._devices = DeviceChooser(self.card, device)
 
     def __call__(
@@ -46,86 +57,67 @@ class Denoiser:
         progress: Progress | None = None,
     ) -> Volume:
         check_strength(strength)
-        report = progress or (lambda done: None)
-        if match is None:
-            voxels = self._denoise(volume, report)
-        elif strength != 1:
+        if match is not None and strength != 1:
             raise InputError("A strength and a reference to match exclude each other. Give one of them.")
-        else:
-            from .matching import matched_noise  # its imports take 0.2 s
-
-            clean = volume.with_voxels(self._denoise(volume, lambda done: report(done / 2)))
-            clean_match = match.with_voxels(self._denoise(match, lambda done: report(0.5 + done / 2)))
-            voxels = matched_noise(volume, clean, match, clean_match)
+        if warning := volume.provenance.earlier_denoising:
+            log.warning(warning)
+        report = progress or (lambda done: None)
+        voxels = self._denoise(volume, report) if match is None else self._match(volume, match, report)
         if strength != 1:
             voxels = blend(volume.voxels, voxels, strength)
         report(1.0)
-        provenance = replace(
-            volume.provenance,
+        return volume.as_denoised(
+            voxels,
             model=self.card.name,
             weights=self.card.short_checksum,
             strength=strength,
-            is_matched=match is not None,
-            is_removed_noise=False,
+            reference=match,
+            device=self._devices.last_used,
         )
-        return replace(volume, voxels=voxels, provenance=provenance)
 
     def _denoise(self, volume: Volume, report: Progress) -> np.ndarray:
         report(0.0)
-        stored = fill_bad_voxels(volume.voxels)
-        level = tissue_level(stored)
-        if not level:
+        if not tissue_level(volume.voxels):
             return volume.voxels.astype(np.float32)
-        shape, slice_axis = working_grid(stored, volume.spacing, level, self.card.grid)
-        if slice_axis is None and "volume" not in self.card.networks:
-            shape, slice_axis = (len(stored), *shape[1:]), 0
-        noisy = resample(stored, shape) / np.float32(level)
-        name = "volume" if slice_axis is None else "slice"
-        runner = self._devices.runner(name, noisy.size * (1 + self.card.mirrors))
+        networks = self.card.networks
+        scan = to_working_grid(volume, self.card.grid, slice_by_slice="volume" not in networks)
+        kind = self.card.network_for(thick_slices=scan.has_thick_slices)
+        runner = self._devices.runner(kind, scan.voxels.size * (1 + self.card.mirrors))
 
         def network(batch: np.ndarray, done: float) -> np.ndarray:
-            run = partial(runner, name, heartbeat=lambda: report(0.1 + 0.8 * done))
+            run = partial(runner, kind, heartbeat=lambda: report(0.1 + 0.8 * done))
             if not self.card.mirrors:
                 return run(batch)
             sides = tuple(range(2, batch.ndim))
             return (run(batch) + np.flip(run(np.flip(batch, sides).copy()), sides)) / 2
 
-        if slice_axis is None:
-            clean = run_on_volume(network, noisy)
+        in_tiles = partial(run_in_tiles, network, kind)
+        if self.card.reconstruction:
+            clean = constrained_reconstruction(in_tiles, scan.voxels, **self.card.reconstruction)
         else:
-            slices = np.moveaxis(noisy, slice_axis, 0)
-            on_slices = partial(run_on_slices, network)
-            settings = self.card.reconstruction
-            slices = (
-                constrained_reconstruction(on_slices, slices, **settings) if settings else on_slices(slices)
-            )
-            clean = np.ascontiguousarray(np.moveaxis(slices, 0, slice_axis))
-        keep_tissue_mean(clean, noisy)
+            clean = in_tiles(scan.voxels)
+        keep_tissue_mean(clean, scan.voxels)
         report(0.9)
-        result = _to_stored_grid(clean, noisy, stored, level)
+        restore_structure(scan.voxels, clean, thick=scan.has_thick_slices)
+        result = scan.to_stored_grid(clean)
         restore_special_voxels(result, volume.voxels)
         return result
 
+    def _match(self, volume: Volume, reference: Volume, report: Progress) -> np.ndarray:
+        from .matching import matched_noise  # its imports take 0.2 s
 
-def _to_stored_grid(clean: np.ndarray, noisy: np.ndarray, stored: np.ndarray, level: float) -> np.ndarray:
-    """Undo the scaling and the resampling.
+        # Only a model that removes all the noise can measure it.
+        meter = self if self.card.method == "self-supervised" else Denoiser(device=self._asked_device)
+        runs = [(meter, volume), (meter, reference), *([] if meter is self else [(self, volume)])]
 
-    What lies outside the acquired band is a small by-product of the noise in a noisy scan, and is
-    dropped. In a scan with little noise it is anatomy, and stays.
-    """
-    if clean.shape == stored.shape:
-        return np.multiply(clean, level, out=clean)
-    removed = np.mean(np.square(sparse_view(noisy) - sparse_view(clean)), dtype=np.float64)
-    total = sum(np.mean(np.square(plane / np.float32(level)), dtype=np.float64) for plane in stored) / len(
-        stored
-    )
-    outside = total - np.mean(np.square(noisy), dtype=np.float64)
-    kept = np.float32(max(0.0, 1 - 0.5 * removed / outside) if outside > 0 else 0.0)
-    result = resample((clean - kept * noisy) * np.float32(level), stored.shape)
-    if kept:
-        for result_plane, plane in zip(result, stored, strict=True):
-            result_plane += kept * plane
-    return result
+        def report_run(index: int, done: float) -> None:
+            report((index + done) / len(runs))
+
+        clean, clean_reference, *textured = (
+            scan.with_voxels(denoiser._denoise(scan, partial(report_run, index)))
+            for index, (denoiser, scan) in enumerate(runs)
+        )
+        return matched_noise(volume, clean, reference, clean_reference, *textured)
 
 
 def denoise(
@@ -148,6 +140,10 @@ def denoise(
         device: "auto", "cpu", "cuda" or "mps".
         spacing: For arrays, the voxel size along each axis of the array. Cubic if not given.
         progress: Called with the part done, from 0 to 1. Raise `Cancelled` in it to stop.
+
+    Example:
+        >>> result = denoise(read_volume("scan.nii.gz"), strength=0.75)
+        >>> write_volume(result, "denoised.nii.gz")
     """
     reference = None if match is None else _as_volume(match, spacing)
     volume = _as_volume(image, spacing)

@@ -10,8 +10,8 @@ from scipy import fft, ndimage, optimize
 
 from ..errors import InputError
 from ..numerics.levels import tissue_level
+from ..numerics.missing import restore_special_voxels
 from ..volume import Volume
-from .safeguards import restore_special_voxels
 
 _SIDE = 32
 _PATCHES = 160
@@ -19,16 +19,28 @@ _MOST_RESHAPING = 2.0
 """The most that the amplitude at one frequency of one axis is changed, beyond the overall level."""
 
 
-def matched_noise(scan: Volume, clean: Volume, reference: Volume, clean_reference: Volume) -> np.ndarray:
-    """`clean` with part of the noise of `scan` put back; never more than it had."""
+def matched_noise(
+    scan: Volume, clean: Volume, reference: Volume, clean_reference: Volume, textured: Volume | None = None
+) -> np.ndarray:
+    """The voxels of `clean` with as much noise put back as `reference` has; never more than `scan` had.
+
+    Args:
+        scan: The fast scan.
+        clean: `scan` without any noise.
+        reference: A long scan, of any person, on any grid and with any gain.
+        clean_reference: `reference` without any noise.
+        textured: `scan` from a model that leaves noise on purpose. Its noise is then the one put back.
+    """
     wanted = _noise_patches(reference, clean_reference)
     if wanted is None:
         raise InputError("The reference shows no tissue whose noise could be matched. Give a long MR scan.")
-    present = _noise_patches(scan, clean)
-    if present is None or not present.any():
+    source = textured or scan
+    own = _noise_patches(scan, clean)
+    present = _noise_patches(source, clean) if textured else own
+    if own is None or present is None or not present.any():
         return clean.voxels
     noise = np.nan_to_num(
-        np.subtract(scan.voxels, clean.voxels, dtype=np.float32), copy=False, posinf=0, neginf=0
+        np.subtract(source.voxels, clean.voxels, dtype=np.float32), copy=False, posinf=0, neginf=0
     )
     patches = present
     for axis, partner in enumerate(_nearest_axes(scan, reference)):
@@ -37,7 +49,7 @@ def matched_noise(scan: Volume, clean: Volume, reference: Volume, clean_referenc
             kernel = _reshaping_kernel(_spectrum(present, axis), _spectrum(wanted, partner), stretch)
             patches = ndimage.convolve1d(patches, kernel, axis + 1)
             ndimage.convolve1d(noise, kernel, axis, output=noise)
-    share = min(_robust_sd(wanted), _robust_sd(present)) / _robust_sd(patches)
+    share = min(_robust_sd(wanted), _robust_sd(own)) / _robust_sd(patches)
     noise *= np.float32(share)
     noise += clean.voxels
     restore_special_voxels(noise, scan.voxels)

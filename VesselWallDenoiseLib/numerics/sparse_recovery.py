@@ -7,6 +7,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
+from .resampling import multiply_along
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -76,7 +78,7 @@ def _shrink_wavelets(parts: np.ndarray, threshold: float, recovery: Recovery, le
         return parts
     matrices = {axis + 1: _wavelet_matrix(parts.shape[axis + 1], recovery.wavelet) for axis in recovery.axes}
     for axis, matrix in matrices.items():
-        parts = _multiply_axis(parts, matrix, axis)
+        parts = multiply_along(parts, matrix, axis)
     coarse = tuple(slice(size // 2 if axis in matrices else None) for axis, size in enumerate(parts.shape))
     smooth = (
         _shrink_wavelets(parts[coarse].copy(), threshold, recovery, levels - 1) if parts[coarse].size else 0
@@ -84,14 +86,8 @@ def _shrink_wavelets(parts: np.ndarray, threshold: float, recovery: Recovery, le
     parts *= np.maximum(1 - threshold / (np.sqrt(parts[0] ** 2 + parts[1] ** 2) + 1e-12), 0)
     parts[coarse] = smooth
     for axis, matrix in matrices.items():
-        parts = _multiply_axis(parts, matrix.T, axis)
+        parts = multiply_along(parts, matrix.T, axis)
     return parts
-
-
-def _multiply_axis(array: np.ndarray, matrix: np.ndarray, axis: int) -> np.ndarray:
-    if axis == array.ndim - 1:
-        return array @ matrix.T
-    return (matrix @ array.reshape(*array.shape[: axis + 1], -1)).reshape(array.shape)
 
 
 @lru_cache(maxsize=64)

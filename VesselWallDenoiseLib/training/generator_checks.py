@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..inference.cards import INVERTS_CONTRAST
 from ..numerics.levels import flat_tissue_noise
 from ..simulate.vessels import draw_lesion
 from .method import Verdict
@@ -44,7 +45,7 @@ def check_generator(
         else 1.0,
     }
     faults = {
-        "the generator inverts contrast.": figures["contrast_correlation"] < 0,
+        INVERTS_CONTRAST: figures["contrast_correlation"] < 0,
         "the generator does nothing.": figures["change_in_noise_sds"] < 0.05,
         f"only {figures['lesion_retention']:.0%} of an inserted lesion survives.": figures["lesion_retention"]
         < _LEAST_RETENTION,

@@ -26,7 +26,7 @@ from ..inference.cards import (
     shipped_names,
 )
 from ..inference.networks import build_networks
-from ..io import check_output, list_cohorts, whole_file
+from ..io import atomic_write, check_output, list_cohorts
 from . import export
 from .baselines import PaperSelfSupervised, Wang
 from .method import CHECKPOINT_FILE, Job, Method
@@ -111,7 +111,7 @@ def train(
                 f"{out} holds a stopped run with other scans or settings. Choose another folder."
             )
     elif trainer.is_global_zero:
-        with whole_file(workspace / _PLAN_FILE, overwrite=True) as draft:
+        with atomic_write(workspace / _PLAN_FILE, overwrite=True) as draft:
             draft.write_text(json.dumps(plan, indent=2), encoding="utf-8")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")  # advice about loaders, not for our users
@@ -240,6 +240,6 @@ def _write_model(learner: Method, plan: dict[str, Any], out: Path) -> ModelCard:
         },
     )
     for name, content in {**files, CARD_FILE: card.to_json().encode()}.items():
-        with whole_file(out / name, overwrite=True) as draft:
+        with atomic_write(out / name, overwrite=True) as draft:
             draft.write_bytes(content)
     return card

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError, TrainingError
-from ..inference.band import on_working_grid
 from ..inference.cards import fingerprint
+from ..inference.working_grid import to_working_grid
 from ..io import read_volume
 from ..numerics.levels import flat_tissue_noise
 from ..simulate.anatomy import Anatomy
@@ -82,10 +82,11 @@ class ScanStore:
             self._hold(path, _read(path))
 
     def _hold(self, path: Path, volume: Volume) -> None:
-        voxels, is_thick = on_working_grid(volume, self._grid)
+        scan = to_working_grid(volume, self._grid)
+        voxels = scan.voxels
         if voxels.min() == voxels.max() or min(voxels.shape[1:]) < _SMALLEST_SIDE:
             raise TrainingError(f"{path} is blank or too small to learn from. Take it out of the folder.")
-        self.has_thick_slices |= is_thick
+        self.has_thick_slices |= scan.has_thick_slices
         self.scans.append(Anatomy(voxels, flat_tissue_noise(voxels)))
         self._held.append(path)
         while len(self.scans) > 1 and sum(scan.voxels.nbytes for scan in self.scans) > self._most_bytes:

@@ -1,0 +1,118 @@
+"""The way from a stored scan to the grid and scale that a network works on, and back."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..numerics.band import acquired_shape
+from ..numerics.blocks import padded_to_blocks, reduce_blocks, window_mean
+from ..numerics.levels import tissue_level
+from ..numerics.missing import extend_into, fill_bad_voxels, find_mask
+from ..numerics.resampling import nearest_indices, resample
+from ..volume import Volume
+
+_THICK = 2.2
+"""Slices are thick if they lie this many times as far apart as their acquired pixels."""
+_FEWEST_SLICES = 4
+_FADE_VOXELS = 4
+"""In acquired voxels: how far the scan is continued into a mask before it is resampled."""
+
+
+@dataclass(frozen=True)
+class WorkingScan:
+    """A scan as a network sees it. `to_working_grid` makes one."""
+
+    voxels: np.ndarray
+    """On the working grid, with the tissue near 1, a mask at 0, and thick slices across the first axis."""
+    level: float
+    """The tissue's intensity in the scan's own units."""
+    slice_axis: int | None
+    """The axis of the stored scan that runs across its slices, if they are thick."""
+    _stored: np.ndarray
+    _unmasked: np.ndarray
+
+    @property
+    def has_thick_slices(self) -> bool:
+        return self.slice_axis is not None
+
+    def to_stored_grid(self, clean: np.ndarray) -> np.ndarray:
+        """`clean`, a denoised `voxels`, on the grid and in the units of the stored scan. It may be reused."""
+        if self._unmasked is not self.voxels:
+            clean = np.where(self.voxels == 0, self._unmasked, clean)
+        clean, noisy = (np.moveaxis(each, 0, self.slice_axis or 0) for each in (clean, self._unmasked))
+        level = np.float32(self.level)
+        if clean.shape == self._stored.shape:
+            return np.ascontiguousarray(np.multiply(clean, level, out=clean))
+        shares = self._anatomy_outside_band(noisy, clean)
+        result = resample(clean * level, self._stored.shape)
+        if shares.any():
+            self._add_outside_band(result, noisy * level, shares)
+        return result
+
+    def _anatomy_outside_band(self, noisy: np.ndarray, clean: np.ndarray) -> np.ndarray:
+        """For each block of 2 x 2 x 2 working voxels, the share of anatomy in what the band left out.
+
+        Taking the magnitude spreads a little noise past the acquired band, most of it in dark areas.
+        Anything stronger there is anatomy: the rings of a very bright spot, or a quiet scan's edges.
+        """
+        shape = self._stored.shape
+        places = nearest_indices(shape, noisy.shape)
+        outside = self._stored[np.ix_(*places)] / np.float32(self.level) - resample(noisy, shape, places)
+        counts, *sums = (
+            reduce_blocks(padded_to_blocks(each, (2, 2, 2)), (2, 2, 2))
+            for each in (np.ones_like(noisy), outside**2, (noisy - clean) ** 2, clean**2)
+        )
+        found, noise, signal = (window_mean(each, counts, (3, 3, 3)) for each in sums)
+        expected = noise * np.minimum(0.6, 0.06 + 3 * noise / (signal + 1e-12))
+        return np.maximum(1 - expected / (found + 1e-12), 0)
+
+    def _add_outside_band(self, result: np.ndarray, noisy: np.ndarray, shares: np.ndarray) -> None:
+        blocks = [at // 2 for at in nearest_indices(noisy.shape, result.shape)]
+        wanted = [
+            np.flatnonzero(np.moveaxis(shares, axis, 0).any(axis=(1, 2))[at])
+            for axis, at in enumerate(blocks)
+        ]
+        in_band = resample(noisy, result.shape, wanted)
+        area = np.ix_(*wanted[1:])
+        rows, columns = blocks[1][wanted[1]], blocks[2][wanted[2]]
+        for index, plane in zip(wanted[0], in_band, strict=True):
+            share = shares[blocks[0][index]][:, columns][rows]
+            down, across = np.nonzero(share)
+            place = index, area[0][down, 0], area[1][0, across]
+            result[place] += share[down, across] * (self._stored[place] - plane[down, across])
+
+
+def to_working_grid(volume: Volume, grid: str = "acquired", *, slice_by_slice: bool = False) -> WorkingScan:
+    """Scale a scan so that its tissue is near 1, and take it down to the grid that was acquired.
+
+    Args:
+        volume: The scan. It is not changed.
+        grid: "acquired", or "stored" for a model that works on zero-filled scans as they are.
+        slice_by_slice: Treat the slices as thick even if they are not, for a model that is only 2D.
+    """
+    stored = fill_bad_voxels(volume.voxels)
+    level = tissue_level(stored) or 1.0
+    shape = acquired_shape(stored, level) if grid == "acquired" else stored.shape
+    axis = _slice_axis(shape, np.multiply(volume.spacing[::-1], stored.shape) / shape)
+    if axis is None and slice_by_slice:
+        axis = 0
+    if axis is not None:
+        shape = (*shape[:axis], stored.shape[axis], *shape[axis + 1 :])
+
+    def slices_first(voxels: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.moveaxis(voxels, axis or 0, 0))
+
+    mask = find_mask(stored) if shape != stored.shape else None
+    if mask is not None:
+        stored = extend_into(stored, mask, math.ceil(_FADE_VOXELS * max(np.divide(stored.shape, shape))))
+    voxels = unmasked = slices_first(resample(stored, shape) / np.float32(level))
+    if mask is not None:
+        voxels = np.where(slices_first(mask[np.ix_(*nearest_indices(mask.shape, shape))]), 0, unmasked)
+    return WorkingScan(voxels, level, axis, stored, unmasked)
+
+
+def _slice_axis(shape: tuple[int, ...], steps: np.ndarray) -> int | None:
+    if min(shape) < _FEWEST_SLICES:
+        return int(np.argmin(shape))
+    return int(np.argmax(steps)) if steps.max() > _THICK * np.median(steps) else None
