@@ -70,7 +70,7 @@ class WorkingScan:
     def _add_outside_band(self, result: np.ndarray, noisy: np.ndarray, shares: np.ndarray) -> None:
         blocks = [at // 2 for at in nearest_indices(noisy.shape, result.shape)]
         wanted = [
-            np.flatnonzero(np.moveaxis(shares, axis, 0).any(axis=(1, 2))[at])
+            np.flatnonzero(np.moveaxis(shares, axis, 0).max(axis=(1, 2))[at])
             for axis, at in enumerate(blocks)
         ]
         in_band = resample(noisy, result.shape, wanted)
