@@ -31,6 +31,7 @@ def blocks(language):
         for page in PAGES
         for number, block in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S))
         if language != "sh" or re.search(r"^vwdenoise ", block, re.M)
+        if (language, page.stem) != ("python", "slicer")  # these need Slicer, so Testing/Slicer runs them
     ]
 
 

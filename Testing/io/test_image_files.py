@@ -1,19 +1,24 @@
+import bz2
+import contextlib
 import gzip
+import os
 import struct
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
 
 from VesselWallDenoiseLib.errors import InputError, OutputError
-from VesselWallDenoiseLib.io import list_cohort, read_provenance, read_volume, write_volume
+from VesselWallDenoiseLib.io import find_person, list_cohort, read_provenance, read_volume, write_volume
 from VesselWallDenoiseLib.volume import Provenance, Volume
 
 WRITTEN = [".nii", ".nii.gz", ".nrrd", ".mha"]
+TO_RAS = np.diag([-1, -1, 1, 1])
 DIM, DATATYPE, SLOPE, QFORM_CODE, SFORM_CODE, SFORM = 40, 70, 112, 252, 254, 280
 
 
@@ -35,11 +40,11 @@ def test_real_scans_read_as_itk_reads_them(shared):
     for name in ("adi_T1", "stroke_T2"):
         path = shared / "scans" / f"{name}.nii.gz"
         ours, itks = read_volume(path), Volume.from_sitk(sitk.ReadImage(path))
-        np.testing.assert_array_equal(ours.index_to_world, itks.index_to_world)
+        np.testing.assert_allclose(ours.index_to_world, itks.index_to_world, 0, 1e-6)
         np.testing.assert_allclose(ours.voxels, itks.voxels, rtol=1e-6)
 
 
-@pytest.mark.parametrize("extension", [*WRITTEN, ".NII.GZ", ".NRRD", ""])
+@pytest.mark.parametrize("extension", [*WRITTEN, ".NII.GZ", ".Nii.gz", ".NRRD", ".MHA", ""])
 def test_names_with_spaces_dots_and_other_scripts(oblique, tmp_path, extension, assert_same_place):
     path = tmp_path / "患者 [1]" / f"Müller v1.2 血管壁 100%{extension}"
     write_volume(oblique, path)
@@ -105,9 +110,10 @@ def test_a_packed_nifti_is_not_confused_with_a_plain_one_beside_it(oblique, tmp_
     assert packed.origin == oblique.origin
 
 
-def test_a_nifti_that_a_browser_unpacked_is_read(oblique, tmp_path, assert_same_place):
-    write_volume(oblique, tmp_path / "scan.nii")
-    assert_same_place(read_volume((tmp_path / "scan.nii").rename(tmp_path / "scan.nii.gz")), oblique)
+@pytest.mark.parametrize(("name", "new_name"), [("a.nii", "a.nii.gz"), ("a.nii.gz", "a.nii")])
+def test_a_nifti_is_read_whether_or_not_its_name_says_packed(oblique, tmp_path, name, new_name):
+    write_volume(oblique, tmp_path / name)
+    np.testing.assert_array_equal(read_volume((tmp_path / name).rename(tmp_path / new_name)).voxels, oblique.voxels)
 
 
 def test_a_large_packed_nifti_is_one_ordinary_gzip_stream(tmp_path):
@@ -150,12 +156,194 @@ def test_big_endian_files_are_read(tmp_path):
 
 @pytest.mark.parametrize("qform_code", [0, 1])
 @pytest.mark.parametrize("shear", [0.02, 0.3])
-def test_a_sheared_sform_is_named(tmp_path, qform_code, shear):
+def test_a_sheared_sform_is_kept(tmp_path, qform_code, shear):
     path = tmp_path / "a.nii"
     write_volume(Volume(np.ones((8, 30, 30), np.int16)), path)
     patch(path, SFORM + 4, "<f", shear)
     patch(path, QFORM_CODE, "<h", qform_code)
-    with pytest.raises(InputError, match="sheared sform"):
+    volume = read_volume(path)
+    write_volume(volume, tmp_path / "b.nii")
+    for affine in (TO_RAS @ volume.index_to_world, nibabel.load(tmp_path / "b.nii").affine):
+        np.testing.assert_allclose(affine, nibabel.load(path).affine, 0, 1e-6)
+
+
+def test_a_rounded_sform_is_not_taken_for_shear(oblique, tmp_path, assert_same_place, caplog):
+    affine = (TO_RAS @ oblique.index_to_world).round(4)
+    nibabel.save(nibabel.Nifti1Image(oblique.voxels.T, affine), tmp_path / "a.nii")
+    volume = read_volume(tmp_path / "a.nii")
+    assert not caplog.text
+    write_volume(volume, tmp_path / "series")
+    assert_same_place(read_volume(tmp_path / "series"), oblique)
+
+
+@pytest.mark.parametrize("shift", [0, 5])
+@pytest.mark.parametrize("codes", [(0, 0), (1, 0), (0, 2), (1, 1), (1, 2), (2, 1), (1, 4)])
+def test_a_nifti_lies_where_itk_places_it(oblique, tmp_path, codes, shift):
+    path = tmp_path / "a.nii"
+    write_volume(replace(oblique, origin=(0, 0, 0)), path)
+    patch(path, QFORM_CODE, "<2h", *codes)
+    patch(path, SFORM + 12, "<f", shift)
+    itks = Volume.from_sitk(sitk.ReadImage(path))
+    np.testing.assert_allclose(read_volume(path).index_to_world, itks.index_to_world, 0, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("a.mgz", nibabel.MGHImage),
+        ("a.mgh", nibabel.MGHImage),
+        ("a.hdr", nibabel.Nifti1Pair),
+        ("a.img", nibabel.Nifti1Pair),
+        ("a.img.gz", nibabel.Nifti2Pair),
+        ("a.nii.gz", nibabel.Nifti2Image),
+        ("a.nii.bz2", nibabel.Nifti1Image),
+    ],
+)
+def test_files_written_by_nibabel_are_read(oblique, tmp_path, name, kind, assert_same_place):
+    nibabel.save(kind(oblique.voxels.T, TO_RAS @ oblique.index_to_world), tmp_path / name)
+    volume = read_volume(tmp_path / name)
+    assert_same_place(volume, oblique)
+    assert set(volume.provenance.source_files) == set(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["anatomical.nii", "minc1_1_scale.mnc", "scaled+tlrc.HEAD", "analyze"])
+def test_nibabels_own_samples_are_read_alike(name, oblique, tmp_path):
+    path = Path(nibabel.__file__).parent / "tests" / "data" / name
+    if name == "analyze":
+        nibabel.save(nibabel.AnalyzeImage(oblique.voxels.T, np.diag([-2, 3, 4, 1])), path := tmp_path / "a.hdr")
+    volume, image = read_volume(path), nibabel.load(path)
+    np.testing.assert_allclose(volume.voxels.T, image.get_fdata().squeeze(), 1e-6)
+    np.testing.assert_allclose(TO_RAS @ volume.index_to_world, image.affine, 0, 1e-4)
+
+
+def nrrd_header(*lines, encoding="raw", sizes="4 3 2"):
+    start = ["NRRD0005", "type: short", "dimension: 3", f"sizes: {sizes}", "endian: big"]
+    return "\n".join([*start, f"encoding: {encoding}", *lines]).encode()
+
+
+COUNTED = np.arange(-12, 12).reshape(2, 3, 4) * 300
+COUNTED_BYTES = COUNTED.astype(">i2").tobytes()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "lines", "data"),
+    [
+        ("raw", [], COUNTED_BYTES + b"\n"),
+        ("raw", ["line skip: 2", "byteskip: 3"], b"a\nb\nxyz" + COUNTED_BYTES),
+        ("raw", ["byte skip: -1"], b"some header" + COUNTED_BYTES),
+        ("ASCII", [], ", ".join(map(str, COUNTED.flat)).encode()),
+        ("hex", [], COUNTED_BYTES.hex("\n", 7).upper().encode()),
+        ("gzip", ["byte skip: 2"], gzip.compress(b"xy" + COUNTED_BYTES[:9]) + gzip.compress(COUNTED_BYTES[9:])),
+        ("bz2", ["type:=a key and no field"], bz2.compress(COUNTED_BYTES)),
+    ],
+    ids=["raw", "skips", "from-end", "text", "hex", "gzip", "bzip2"],
+)
+def test_every_nrrd_encoding_is_read(tmp_path, encoding, lines, data):
+    (tmp_path / "a.nrrd").write_bytes(nrrd_header(*lines, encoding=encoding) + b"\n\n" + data)
+    (tmp_path / "a.nhdr").write_bytes(nrrd_header(*lines, "data file: Gefäß 1.bin", encoding=encoding))
+    (tmp_path / "Gefäß 1.bin").write_bytes(data)
+    for name in ("a.nrrd", "a.nhdr"):
+        np.testing.assert_array_equal(read_volume(tmp_path / name).voxels, COUNTED)
+
+
+@pytest.mark.parametrize("files", ["LIST\ns01.raw\ns02.raw\n", "s%02d.raw 1 2 1\n"])
+def test_one_data_file_a_slice_is_read(tmp_path, files):
+    for number in (1, 2):
+        (tmp_path / f"s0{number}.raw").write_bytes(COUNTED[number - 1].astype(">i2").tobytes())
+    (tmp_path / "a.nhdr").write_bytes(nrrd_header(f"data file: {files}"))
+    header = "NDims: 3\nDimSize: 4 3 2\nElementType: MET_SHORT\nElementByteOrderMSB: True\n"
+    (tmp_path / "a.mhd").write_bytes(f"{header}ElementDataFile: {files}".encode())
+    for name in ("a.nhdr", "a.mhd"):
+        np.testing.assert_array_equal(read_volume(tmp_path / name).voxels, COUNTED)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["space: RAS", "space directions: (0, 2, 0) (1,0,0) (0,0,-3)", "space origin: (1, 2, 3)"],
+        ["space: left-anterior-superior", "space directions: (1,0,0) (0,2,0) (0,0,3)"],
+        ["space dimension: 3", "space directions: (1,0,0) (0,2,0) (0,0,3)", "space origin: (1,2,3)"],
+        ["spacings: 0.5 NaN 2"],
+        ["spacings: 0.5 1 2", "axis mins: 1 2 3", "centers: cell cell cell"],
+    ],
+)
+def test_a_nrrd_lies_where_itk_places_it(tmp_path, lines):
+    (path := tmp_path / "a.nrrd").write_bytes(nrrd_header(*lines) + b"\n\n" + COUNTED_BYTES)
+    itks = Volume.from_sitk(sitk.ReadImage(path))
+    np.testing.assert_allclose(read_volume(path).index_to_world, itks.index_to_world, 0, 1e-9)
+
+
+def test_lengths_in_other_units_become_millimetres(tmp_path):
+    def read(*lines):
+        (tmp_path / "a.nrrd").write_bytes(nrrd_header(*lines) + b"\n\n" + COUNTED_BYTES)
+        volume = read_volume(tmp_path / "a.nrrd")
+        return volume.spacing + volume.origin
+
+    space = ["space: LPS", "space directions: (500,0,0) (0,500,0) (0,0,800)", "space origin: (0,0,2000)"]
+    assert read(*space, 'space units: "microns" "um" "µm"') == pytest.approx((0.5, 0.5, 0.8, 0, 0, 2))
+    assert read("spacings: 0.05 0.05 0.002", 'units: "cm" "cm" "m"')[:3] == pytest.approx((0.5, 0.5, 2))
+    with pytest.raises(InputError, match="'cubits', an unknown unit"):
+        read(*space, 'space units: "cubits" "cubits" "cubits"')
+
+
+@pytest.mark.parametrize("name", ["a.nrrd", "a.nii.gz", "a.mha", "a.mgz"])
+def test_no_flipped_bit_in_packed_voxels_is_read_in_silence(oblique, tmp_path, name):
+    path = tmp_path / name
+    if name == "a.mgz":
+        nibabel.save(nibabel.MGHImage(oblique.voxels.T, np.eye(4)), path)
+    else:
+        sitk.WriteImage(oblique.to_sitk(), path, True)
+    whole = path.read_bytes()
+    for place in np.random.default_rng(0).integers(600, len(whole) - 10, 40).tolist():
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :])
+        with contextlib.suppress(InputError):
+            np.testing.assert_array_equal(read_volume(path).voxels, oblique.voxels)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Reads Linux's count of peak memory")
+def test_a_small_file_that_claims_a_gigavoxel_takes_no_memory(oblique, tmp_path):
+    for name, packed in [("a.nrrd", True), ("b.nrrd", False), ("a.mha", True), ("b.mha", False)]:
+        sitk.WriteImage(oblique.to_sitk(), path := tmp_path / name, packed)
+        path.write_bytes(path.read_bytes().replace(b"24 20 6\n", b"1024 1024 1024\n", 1))
+    write_volume(oblique, tmp_path / "a.nii")
+    patch(tmp_path / "a.nii", DIM, "<4h", 3, 1024, 1024, 1024)
+    code = """if True:
+        import pathlib, re, sys, pytest, VesselWallDenoiseLib as library
+        for path in sys.argv[1:]:
+            pytest.raises(library.VesselWallDenoiseError, library.read_volume, path).match("cut short")
+        print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+    """
+    command = [sys.executable, "-c", code, *tmp_path.iterdir()]
+    assert int(subprocess.check_output(command, cwd=Path(__file__).parents[2])) < 500_000  # kB
+
+
+def test_the_data_file_of_an_input_is_never_replaced(tmp_path):
+    (tmp_path / "a.nhdr").write_bytes(nrrd_header("data file: voxels.nrrd"))
+    (tmp_path / "voxels.nrrd").write_bytes(COUNTED_BYTES)
+    with pytest.raises(OutputError, match="never replaced"):
+        write_volume(read_volume(tmp_path / "a.nhdr"), tmp_path / "voxels.nrrd", overwrite=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has names that are not Unicode")
+def test_latin_1_names_are_read_and_written(oblique, tmp_path, assert_same_place):
+    name = os.fsdecode(b"M\xfcller")
+    (tmp_path / "plain").mkdir()
+    sitk.WriteImage(oblique.to_sitk(), tmp_path / "plain" / "a.mhd")
+    folder = (tmp_path / "plain").rename(tmp_path / name)
+    assert_same_place(read_volume(folder / "a.mhd"), oblique)
+    for extension in [*WRITTEN, ""]:
+        write_volume(oblique, folder / (name + extension))
+        assert_same_place(read_volume(folder / (name + extension)), oblique)
+
+
+@pytest.mark.parametrize("extension", [".vtk", ".gipl", ".gipl.gz"])
+def test_itks_other_volume_formats_are_read_whole_or_refused(oblique, tmp_path, extension):
+    path = tmp_path / f"a{extension}"
+    sitk.WriteImage(Volume(oblique.voxels, oblique.spacing).to_sitk(), path)
+    np.testing.assert_array_equal(read_volume(path).voxels, oblique.voxels)
+    assert read_volume(path).spacing == pytest.approx(oblique.spacing)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="cut short"):
         read_volume(path)
 
 
@@ -225,6 +413,9 @@ def test_a_cohort_is_keyed_by_name(oblique, tmp_path):
         write_volume(oblique, tmp_path / name)
     for name in ("a.json", "._a.nrrd"):
         (tmp_path / name).write_text("{}")
+    for name in ("$RECYCLE.BIN", "__MACOSX"):
+        (tmp_path / name).mkdir()
+    assert find_person(list_cohort(tmp_path), "B.V2") == "b.v2"
     assert list(list_cohort(tmp_path).items()) == [
         ("a", tmp_path / "a.nrrd"),
         ("b.v2", tmp_path / "b.v2.nii.gz"),
@@ -237,7 +428,18 @@ def test_a_cohort_is_keyed_by_name(oblique, tmp_path):
         list_cohort(tmp_path)
 
 
-def test_importing_io_loads_no_image_library():
-    code = "import sys, VesselWallDenoiseLib.io; print({'pydicom', 'SimpleITK', 'scipy'} & set(sys.modules))"
-    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2], text=True)
-    assert loaded.strip() == "set()"
+def test_notes_and_dicom_need_no_package_that_slicer_lacks(oblique, tmp_path):
+    result = oblique.as_denoised(oblique.voxels, model="site", weights="0123abcd")
+    for extension in WRITTEN:
+        write_volume(result, tmp_path / f"a{extension}")
+    code = """if True:
+        import sys
+        sys.modules.update(nibabel=None, nrrd=None, isal=None, rich=None, filelock=None)
+        from VesselWallDenoiseLib import Volume, io
+        assert not {"pydicom", "SimpleITK", "scipy"} & set(sys.modules)
+        import numpy
+        io.write_volume(Volume(numpy.ones((2, 2, 2))), sys.argv[1])
+        print(io.read_volume(sys.argv[1]).voxels.sum(), *{io.read_provenance(p).model for p in sys.argv[2:]})
+    """
+    command = [sys.executable, "-c", code, tmp_path / "series", *tmp_path.iterdir()]
+    assert subprocess.check_output(command, cwd=Path(__file__).parents[2]).split() == [b"8", b"site"]

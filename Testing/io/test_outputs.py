@@ -43,6 +43,33 @@ def test_a_folder_is_replaced_only_if_it_is_an_earlier_result(tmp_path):
     assert (tmp_path / "model" / "thesis.tex").read_text() == "mine"
 
 
+@pytest.mark.parametrize("name", ["a.nrrd", "series"])
+def test_a_rename_that_is_refused_for_a_moment_loses_nothing(oblique, tmp_path, monkeypatch, name):
+    def refused_once(rename):
+        refusals = [PermissionError(13, "Access is denied")]
+
+        def call(*paths):
+            if refusals:
+                raise refusals.pop()
+            return rename(*paths)
+
+        return call
+
+    write_volume(oblique, tmp_path / name)
+    for function in ("rename", "replace"):
+        monkeypatch.setattr(os, function, refused_once(getattr(os, function)))
+    write_volume(oblique.with_voxels(oblique.voxels[:3]), tmp_path / name, overwrite=True)
+    assert len(read_volume(tmp_path / name).voxels) == 3
+    assert list(tmp_path.iterdir()) == [tmp_path / name]
+
+
+def test_a_draft_is_no_longer_than_a_long_name(tmp_path):
+    path = tmp_path / "a long name for a scan.nii.gz"
+    with atomic_write(path) as draft:
+        draft.touch()
+        assert len(str(draft)) <= len(str(path)) and draft.name.endswith(".nii.gz")
+
+
 def test_a_name_taken_during_the_work_is_not_overwritten(tmp_path):
     with pytest.raises(OutputError, match="already exists"), atomic_write(tmp_path / "a") as draft:
         draft.write_text("ours")
@@ -84,7 +111,7 @@ def test_a_scanners_series_is_never_replaced(oblique, dicom_series):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("a.mhd", r"\.mha"), ("a.png", "Cannot write a .png"), ("file/a.nii", "Cannot write")]
+    ("name", "cause"), [("a.mhd", r"\.mha"), ("a.png", "Cannot write a .png"), ("a.mgz", "Cannot write a .mgz"), ("a.nii.gx", "Cannot write a .gx"), ("a.nrd", "Cannot write a .nrd"), ("a.nii,gz", "Cannot write a .nii,gz"), ("file/a.nii", "Cannot write")]
 )
 def test_names_that_cannot_be_written_are_explained(oblique, tmp_path, name, cause):
     (tmp_path / "file").touch()

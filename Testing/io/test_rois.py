@@ -2,9 +2,11 @@
 
 import json
 
+import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from scipy import ndimage
 
 from VesselWallDenoiseLib import Volume, measure_rois, read_rois, write_volume
 from VesselWallDenoiseLib.errors import InputError
@@ -135,7 +137,7 @@ def test_segments_are_read_by_name_even_where_they_overlap(slicer, scene, tmp_pa
     assert means(path) == pytest.approx(expected | {"nothing": None})
 
 
-def test_a_folder_that_slicer_saved_is_read_without_its_scans(slicer, scene, tmp_path):
+def test_a_folder_that_slicer_saved_is_read_without_its_scans(slicer, scene, tmp_path, caplog):
     save(segmentation(slicer, scene, {"CSF": CSF}), tmp_path / "Segmentation.seg.nrrd")
     save(markup(scene, "ClosedCurve", "Parenchyma", LOOP), tmp_path / "Parenchyma.mrk.json")
     save(markup(scene, "Fiducial", "Landmarks", LOOP), tmp_path / "Landmarks.mrk.json")
@@ -146,6 +148,7 @@ def test_a_folder_that_slicer_saved_is_read_without_its_scans(slicer, scene, tmp
     rois = read_rois(tmp_path)
     assert [roi.name for roi in rois] == ["BA_lumen", "Landmarks", "Parenchyma", "CSF"]
     assert not any(isinstance(roi, SquareRoi) for roi in rois)
+    assert "vessel wall T1.nrrd is a scan" in caplog.text and "T1.nrrd was passed over" in caplog.text
 
 
 @pytest.mark.parametrize(("name", "kind"), [("wall rois.nii.gz", np.float32), ("a.nrrd", np.int16)])
@@ -156,6 +159,52 @@ def test_a_label_map_in_a_file_or_in_memory(tmp_path, name, kind):
     expected = pytest.approx(dict(zip(names, SCAN.voxels.mean(axis=(1, 2)), strict=False)))
     for source in (tmp_path / name, labels, labels.to_sitk()):
         assert means(source) == expected
+
+
+@pytest.mark.parametrize("value", [1, 2, 3, 7, 255])
+@pytest.mark.parametrize("name", ["BA wall", "CSF_mask", "Segmentation-lumen-label"])
+def test_a_mask_is_the_tissue_that_it_is_named_for_whatever_it_is_painted_with(tmp_path, name, value):
+    write_volume(labelled({value: CSF}), tmp_path / f"{name}.nrrd")
+    for source in (tmp_path, tmp_path / f"{name}.nrrd"):
+        assert [roi.name for roi in read_rois(source)] == [name]
+
+
+@pytest.mark.parametrize(("name", "values"), [("CSF", {1: 0, 2: 1}), ("vessel wall T1-label", {3: 0})])
+def test_a_name_that_contradicts_the_labels_is_refused(tmp_path, name, values):
+    write_volume(labelled(values), tmp_path / f"{name}.nrrd")
+    with pytest.raises(InputError, match=r"is named for the .* but its labels mean"):
+        read_rois(tmp_path)
+
+
+@pytest.mark.parametrize("stored", [np.uint8, np.int16])
+def test_labels_saved_under_a_slope_are_whole_numbers(tmp_path, stored):
+    labels = labelled({1: 0, 2: 1, 4: 2}, np.float32)
+    affine = np.diag([*RAS, 1]) @ SCAN.index_to_world
+    nibabel.save(nibabel.Nifti1Image(labels.voxels.T, affine, dtype=stored), tmp_path / "labels.nii")
+    assert means(tmp_path / "labels.nii") == pytest.approx(means(labels))
+
+
+@pytest.mark.parametrize("scale", [1, 255])
+@pytest.mark.parametrize("where", [CSF, np.s_[:, 3:17, 3:25]])
+def test_an_interpolated_mask_in_a_folder_is_not_passed_over(tmp_path, where, scale):
+    blurred = ndimage.gaussian_filter(labelled({scale: where}, np.float32).voxels, 0.6)
+    write_volume(SCAN.with_voxels(blurred), tmp_path / "CSF.nrrd")
+    write_volume(labelled({1: 0}), tmp_path / "wall.nrrd")
+    with pytest.raises(InputError, match=r"CSF.nrrd is not a label map.*nearest neighbour"):
+        read_rois(tmp_path)
+
+
+@pytest.mark.parametrize("ras", [False, True])
+def test_a_point_list_in_the_older_format_gives_the_same_squares(slicer, scene, tmp_path, ras):
+    node = markup(scene, "Fiducial", "squares, left", LOOP)
+    storage = scene.AddNewNodeByClass("vtkMRMLMarkupsFiducialStorageNode")
+    storage.SetCoordinateSystem(storage.CoordinateSystemRAS if ras else storage.CoordinateSystemLPS)
+    storage.SetFileName(str(tmp_path / "squares.fcsv"))
+    assert storage.WriteData(node)
+    for source in (tmp_path, tmp_path / "squares.fcsv"):
+        squares = read_rois(source)
+        assert np.allclose([square.centre for square in squares], LOOP)
+        assert squares[0].name == "squares, left-1"
 
 
 def test_an_empty_label_map_says_so_in_its_row():
@@ -182,7 +231,9 @@ def test_a_scan_is_not_taken_for_a_label_map(voxels):
             "damaged",
         ),
         ("a.seg.nrrd", "NRRD0004\ntype: uchar\n", "damaged"),
-        ("a.fcsv", "#", "save the ROIs in one of these"),
+        ("a.fcsv", "#", "no ROI"),
+        ("a.fcsv", "1;2;3;4", "damaged"),
+        ("a.roi", "#", "save the ROIs in one of these"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(tmp_path, name, content, message):

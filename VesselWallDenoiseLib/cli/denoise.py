@@ -44,7 +44,7 @@ def denoise(
 ) -> None:
     """Denoise one scan."""
     from ..io import read_volume
-    from ..workflows.denoise_file import Outputs, denoise_scan
+    from ..workflows.denoise_file import Outputs
 
     stop_cleanly_when_killed()
     strength = chosen_strength(strength, is_matched=match is not None)
@@ -57,9 +57,7 @@ def denoise(
 
     denoiser = Denoiser(model=model, device=device.value)
     with progress_bar("Denoising") as progress:
-        denoised = denoise_scan(
-            denoiser, original, scan, strength=strength, match=reference, progress=progress
-        )
+        denoised = denoiser(original, strength=strength, match=reference, progress=progress)
     outputs.write(original, denoised, overwrite=overwrite)
     print(f"Wrote {output} (model {denoiser.card.name}).")
     if removed_noise:

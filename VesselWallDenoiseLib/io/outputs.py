@@ -60,8 +60,8 @@ def atomic_write(
     """
     check_output(path, overwrite=overwrite, inputs=inputs)
     suffixes = Path(path).suffixes
-    extension = "".join(suffixes[-2:] if suffixes[-1:] in ([".gz"], [".GZ"], [".json"]) else suffixes[-1:])
-    with _draft_of(Path(path), extension) as (draft, target):
+    extension = "".join(suffixes[-2:] if Path(path).suffix.lower() in (".gz", ".json") else suffixes[-1:])
+    with _draft_of(Path(path), extension.lower()) as (draft, target):
         yield draft
         _retry(_flush, draft)
         check_output(path, overwrite=overwrite)  # another program may have taken the name meanwhile

@@ -1,1 +1,1 @@
-"""Denoise scans from disk to disk: one, or a whole tree."""
+"""Work from disk to disk: denoise one scan or a whole tree, the demo, and the practice cohort."""

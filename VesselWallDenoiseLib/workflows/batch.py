@@ -12,9 +12,9 @@ from ..errors import Cancelled, InputError, OutputError, reason_of
 from ..inference.strength import check_strength
 from ..io import list_cohort, overlap, read_provenance, read_volume, scan_name
 from ..io.files.note import summary_of
-from ..io.outputs import folder_entries
+from ..io.folders import folder_entries
 from ..volume import Volume
-from .denoise_file import Outputs, denoise_scan
+from .denoise_file import Outputs
 from .find_scans import FoundScan, find_scans
 
 if TYPE_CHECKING:
@@ -157,8 +157,8 @@ class Batch:
             if (volumes := reading.result()) is None:
                 return partial(Outcome, scan.name, Status.SKIPPED)
             original, reference = volumes
-            denoised = denoise_scan(
-                denoiser, original, scan.name, strength=self.strength, match=reference, progress=progress
+            denoised = denoiser(
+                original, strength=self.strength, match=reference, progress=progress
             )
         except Cancelled:
             raise

@@ -1,21 +1,14 @@
 """Denoise one scan, and write its outputs."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import OutputError
 from ..inference.strength import removed_noise
 from ..io import check_scan_output, overlap, write_volume
 from ..io.formats import image_extension
 from ..volume import Volume
-
-if TYPE_CHECKING:
-    from ..inference.denoiser import Denoiser
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,17 +40,3 @@ class Outputs:
             )
             write_volume(noise, self.removed_noise, overwrite=overwrite)
         write_volume(denoised, self.denoised, overwrite=overwrite)
-
-
-def denoise_scan(
-    denoiser: "Denoiser",
-    scan: Volume,
-    name: Path,
-    *,
-    strength: float,
-    match: Volume | None,
-    progress: Callable[[float], None] | None,
-) -> Volume:
-    if warning := scan.provenance.earlier_denoising:
-        logger.warning("%s: %s", name, warning)
-    return denoiser(scan, strength=strength, match=match, progress=progress)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..io import read_volume, scan_name
-from ..io.formats import SINGLE_FILE_FORM, files_under, image_extension, is_dicom
+from ..io.folders import files_under
+from ..io.formats import SINGLE_FILE_FORM, image_extension, is_dicom
 from ..volume import Volume
 
 if TYPE_CHECKING:

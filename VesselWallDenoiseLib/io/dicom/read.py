@@ -1,21 +1,24 @@
 """A stack as a Volume."""
 
 import logging
+import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
 from ...volume import Volume
-from ..files.raw import THREADS
 from .frames import Frame
 from .layout import lay_out
 from .pixels import read_stored
 from .stacks import Stack, damaged
 
 logger = logging.getLogger(__name__)
+
+THREADS = min(8, os.cpu_count() or 1)
 
 
 def read_stack(stack: Stack) -> Volume:
@@ -48,7 +51,7 @@ def read_stack(stack: Stack) -> Volume:
 
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(fill, slices_in))
-    return grid.filled(voxels, stack.provenance)
+    return replace(grid.filled(voxels), provenance=stack.provenance)
 
 
 def _stored_type(frames: list[Frame]) -> np.dtype:

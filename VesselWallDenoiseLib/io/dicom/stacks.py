@@ -11,7 +11,8 @@ import numpy as np
 from ...errors import InputError
 from ...volume import Provenance
 from ..files.note import with_note
-from ..formats import files_under, is_dicom
+from ..folders import files_under
+from ..formats import is_dicom
 from .frames import Frame, frames_of, is_scan, read_header
 
 # Slices that differ in one of these never belong to one volume.

@@ -1,195 +1,175 @@
-"""NIfTI-1 files.
+"""NIfTI, and the other formats that nibabel reads: MGH, Analyze, MINC, PAR/REC and AFNI."""
 
-ITK reads the geometry but not the voxels: it accepts a file that is cut short, turns NaN into 0, and takes
-the voxels of `a.nii.gz` from an `a.nii` beside it.
-"""
-
-import gzip
 import io
 import logging
-import struct
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import nibabel
 import numpy as np
-import SimpleITK as sitk
+from isal import igzip
+from nibabel.arrayproxy import ArrayProxy
 
 from ...errors import InputError, OutputError
-from ...volume import Provenance, Volume
-from ..formats import FORMATS, NIFTI, image_extension
-from .geometry import SAME_PLACE, Grid, is_sheared
-from .itk_header import check_dimensions, grid_of, not_scalar, open_header
-from .note import note_of, summary_of, with_note
-from .raw import CHUNK_BYTES, chunks_of, read_voxels, storable, write_gzip
+from ...volume import Volume
+from ..formats import DATA_EXTENSIONS, file_beside, image_extension, scan_name
+from .geometry import MILLIMETRES_A_UNIT, SAME_PLACE, Grid, check_one_volume
+from .note import note_of, summary_of
+from .streams import open_unpacked, verify_checksum
 
 logger = logging.getLogger(__name__)
 
-# The fields that we use, at their offsets in nifti1.h.
-_FIELDS: Any = {
-    "sizeof_hdr": ("<i4", 0),
-    "dim": ("(8,)<i2", 40),
-    "datatype": ("<i2", 70),
-    "pixdim": ("(8,)<f4", 76),
-    "vox_offset": ("<f4", 108),
-    "scl_slope": ("<f4", 112),
-    "scl_inter": ("<f4", 116),
-    "xyzt_units": ("u1", 123),
-    "descrip": ("S80", 148),
-    "qform_code": ("<i2", 252),
-    "sform_code": ("<i2", 254),
-    "qform": ("(6,)<f4", 256),
-    "sform": ("(3,4)<f4", 280),
-    "magic": ("S4", 344),
-    "extension": ("(4,)u1", 348),
-}
-HEADER = np.dtype(_FIELDS)
-GEOMETRY_FIELDS = ("pixdim", "xyzt_units", "qform_code", "sform_code", "qform", "sform")
-TYPES = {
-    2: "u1",
-    4: "i2",
-    8: "i4",
-    16: "f4",
-    64: "f8",
-    256: "i1",
-    512: "u2",
-    768: "u4",
-    1024: "i8",
-    1280: "u8",
-}
-COMPONENTS = {32: 2, 128: 3, 1792: 2, 2304: 4}
-MILLIMETRES_A_UNIT = {1: 1000.0, 3: 0.001}
-COMMENT_EXTENSION = 6
+GEOMETRY_FIELDS = """pixdim xyzt_units qform_code sform_code quatern_b quatern_c quatern_d
+    qoffset_x qoffset_y qoffset_z srow_x srow_y srow_z"""
+RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])  # its own inverse
+SCANNER_SPACE = 1
+SLAB_VOXELS = 1 << 20
 MAX_LENGTH = 32767
 
 
+def data_files(path: Path) -> list[Path]:
+    """The file that holds the voxels of a .hdr, .par or .head header."""
+    extensions = DATA_EXTENSIONS.get(image_extension(path).removesuffix(".gz"))
+    if not extensions:
+        return []
+    return [file_beside(path, scan_name(path), extensions) or path.with_name(scan_name(path) + extensions[0])]
+
+
 def read(path: Path) -> Volume:
-    header, grid = _read_header(path)
-    if _has_other_sform(header, grid):
+    """The volume in `path`, with any slope applied."""
+    (data_file,) = data_files(path) or [path]
+    header = _nifti_header(path)
+    with open_unpacked(data_file, igzip.open) as stream:
+        volume = _read_other(path, stream) if header is None else _read_nifti(path, header, stream)
+        verify_checksum(stream)
+    return volume
+
+
+def write(volume: Volume, path: Path) -> None:
+    """NIfTI-1. A volume that still lies on the grid of its NIfTI source gets that file's qform and sform."""
+    grid, header = Grid.of(volume), nibabel.Nifti1Header()
+    source = _source_header(volume)
+    if (grid.is_sheared and source is None) or max(grid.size) > MAX_LENGTH:
+        cause = "a sheared grid" if grid.is_sheared else f"an axis of over {MAX_LENGTH} voxels"
+        raise OutputError(f"NIfTI cannot keep {cause}. Write a .nrrd file instead.")
+    header.set_data_shape(grid.size)
+    header.set_data_dtype(volume.voxels.dtype)
+    if source is not None:
+        for field in GEOMETRY_FIELDS.split():
+            header[field] = source[field]
+    else:
+        header.set_qform(RAS_TO_LPS @ volume.index_to_world, SCANNER_SPACE)
+        header.set_sform(RAS_TO_LPS @ volume.index_to_world, SCANNER_SPACE)
+        header.set_xyzt_units("mm", "sec")
+    if note := note_of(volume.provenance):
+        header["descrip"] = summary_of(volume.provenance)
+        header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", note.encode()))
+    image = nibabel.Nifti1Image(volume.voxels.T, None, header)
+    with path.open("wb") as file:
+        is_packed = path.suffix.lower() == ".gz"
+        with igzip.GzipFile("", "wb", 1, file, mtime=0) if is_packed else file as stream:
+            image.to_stream(stream)
+
+
+def _nifti_header(path: Path) -> Any:
+    """The NIfTI-1 or NIfTI-2 header of `path`, with the usual slips mended, or None if it has neither."""
+    with open_unpacked(path) as stream:
+        block = stream.read(nibabel.Nifti2Header.sizeof_hdr)
+    for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
+        if kind.may_contain_header(block):
+            header = kind(block[: kind.sizeof_hdr], check=False)
+            sizes = np.abs(header["pixdim"][1:4])
+            implied = np.linalg.norm(header.get_sform()[:3, :3], axis=0) if header["sform_code"] > 0 else 1
+            header["pixdim"][:4] = (
+                -1 if header["pixdim"][0] < 0 else 1,
+                *np.where(sizes > 0, sizes, implied),
+            )
+            length = np.linalg.norm([header[f"quatern_{part}"] for part in "bcd"])
+            if length > 1 + 1e-7:  # it was rounded
+                for part in "bcd":
+                    header[f"quatern_{part}"] /= length
+            return header
+    return None
+
+
+def _read_nifti(path: Path, header: Any, stream: io.BufferedIOBase) -> Volume:
+    size, stored = header.get_data_shape(), header.get_data_dtype()
+    _check_one_volume(size, stored, path)
+    grid, sform = _placement(header)
+    if sform and grid.offset_from(sform.axes, sform.origin) > SAME_PLACE:
         logger.warning(
             "The sform of %s disagrees with its qform or its voxel size. The scan is placed as Slicer "
             "places it; only a NIfTI output keeps both.",
             path,
         )
-    with _open(path) as stream:
-        stream.seek(max(int(header["vox_offset"]), HEADER.itemsize))
-        dtype = np.dtype(TYPES[header["datatype"]]).newbyteorder(header.dtype["sizeof_hdr"].byteorder)
-        voxels = read_voxels(stream, grid.shape, dtype)
-        stream.read(1)  # gzip checks its checksum on reaching the end
-    slope, intercept = (float(header[f]) if np.isfinite(header[f]) else 0 for f in ("scl_slope", "scl_inter"))
-    if slope != 0 and (slope, intercept) != (1, 0):
-        voxels = voxels.astype(np.result_type(voxels.dtype, np.float32), copy=False)
+    offset = max(header.get_data_offset(), 0 if data_files(path) else header.single_vox_offset)
+    slope, intercept = np.nan_to_num([header["scl_slope"], header["scl_inter"]], posinf=0, neginf=0).tolist()
+    is_scaled = slope != 0 and (slope, intercept) != (1, 0)
+    dtype = np.result_type(stored, np.float32) if is_scaled else stored
+    voxels = _read_slabs(ArrayProxy(stream, (size, stored, offset)), grid.shape, dtype)
+    if is_scaled:  # in place, where nibabel would make a float64 copy
         voxels *= slope
         voxels += intercept
-    return grid.filled(voxels, read_provenance(path))
+    return grid.filled(voxels)
 
 
-def read_provenance(path: Path) -> Provenance:
-    with _open(path) as stream:
-        header = _parse(stream.read(HEADER.itemsize), path)
-        extensions = stream.read(int(np.clip(header["vox_offset"] - HEADER.itemsize, 0, CHUNK_BYTES)))
-    return with_note(Provenance((path.absolute(),)), (extensions + header["descrip"]).decode("latin-1"))
+def _read_other(path: Path, stream: io.BufferedIOBase) -> Volume:
+    extension = image_extension(path)
+    if extension.startswith(".nii"):
+        raise ValueError("no NIfTI header")
+    image: Any = nibabel.MGHImage.from_stream(stream) if extension.startswith(".mg") else nibabel.load(path)
+    size, dtype = tuple(map(int, image.shape)), image.get_data_dtype()
+    _check_one_volume(size, dtype, path)
+    if image.dataobj[:1, :1, :1].dtype.kind == "f":  # the format has a slope
+        dtype = np.result_type(dtype, np.float32)
+    grid = _grid_of(size[:3], image.affine)
+    return grid.filled(_read_slabs(image.dataobj, grid.shape, dtype))
 
 
-def write(volume: Volume, path: Path) -> None:
-    grid, voxels = Grid.of(volume), storable(volume.voxels)
-    if grid.is_sheared or max(grid.size) > MAX_LENGTH:
-        cause = "a sheared grid" if grid.is_sheared else f"an axis of over {MAX_LENGTH} voxels"
-        raise OutputError(f"{path.name} cannot keep {cause}. Write a .nrrd file instead.")
-    block = _header_of_one_voxel(grid, voxels.dtype, path.with_name("header.nii"))
-    header = np.frombuffer(block, HEADER)[0]
-    header["dim"][:4] = (3, *grid.size)
-    if (source := _source_header(volume)) is not None:
-        for field in GEOMETRY_FIELDS:
-            header[field] = source[field]
-
-    note = note_of(volume.provenance).encode()
-    header["descrip"] = summary_of(volume.provenance)
-    extension = b""
-    if len(note) > 79:
-        length = (len(note) + 8) // 16 * 16 + 16
-        extension = struct.pack(f"<ii{length - 8}s", length, COMMENT_EXTENSION, note)
-        header["extension"][0] = 1
-    header["vox_offset"] = HEADER.itemsize + len(extension)
-
-    chunks: list[bytes | memoryview] = [bytes(block) + extension, *chunks_of(voxels)]
-    with path.open("wb") as stream:
-        if path.suffix.lower() == ".gz":
-            write_gzip(stream, chunks)
-        else:
-            stream.writelines(chunks)
+def _check_one_volume(size: tuple[int, ...], stored: np.dtype, path: Path) -> None:
+    check_one_volume(size, len(stored.names or ()) or (2 if stored.kind == "c" else 1), path)
 
 
-def _open(path: Path) -> io.BufferedIOBase:
-    with path.open("rb") as stream:  # browsers unpack downloads, and keep their names
-        is_packed = stream.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if is_packed else path.open("rb")
+def _read_slabs(proxy: Any, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """A slab at a time, so that memory is taken only for voxels that are there, and only once."""
+    step = max(1, SLAB_VOXELS // (shape[1] * shape[2]))
+    voxels = np.empty(shape, dtype.newbyteorder("="))
+    for start in range(0, shape[0], step):
+        voxels[start : start + step] = proxy[:, :, start : start + step].T
+    return voxels
 
 
-def _parse(block: bytes, path: Path) -> Any:
-    if block[4:7] == b"n+2":
-        raise InputError(f"{path} is NIfTI-2. Save it as NIfTI-1 or NRRD.")
-    for layout in (HEADER, HEADER.newbyteorder()):
-        header = np.frombuffer(block, layout, count=1)[0]
-        if header["sizeof_hdr"] == 348 and header["magic"] == b"n+1" and 0 < header["dim"][0] < 8:
-            return header
-    raise ValueError("not a NIfTI-1 header")
+def _placement(header: Any) -> tuple[Grid, Grid | None]:
+    """The grid by ITK's rule, so that a file lies where Slicer shows it, and the grid of its sform.
+
+    The sform counts if it is the scanner's, the only one, or agrees with the qform. The voxel size is
+    pixdim's. A sheared sform, which ITK cannot use, is kept as it is.
+    """
+    size = tuple(map(int, header.get_data_shape()[:3]))
+    unit = MILLIMETRES_A_UNIT[{1: "m", 3: "um"}.get(int(header["xyzt_units"]) & 7, "mm")]
+    spacing = tuple((header["pixdim"][1:4].astype(float) * unit).tolist())
+    qform = _grid_of(size, header.get_qform(), unit) if header["qform_code"] > 0 else None
+    has_sform = header["sform_code"] > 0 and np.linalg.det(header.get_sform()) != 0
+    if not has_sform:
+        return qform or Grid.from_axes(size, np.diag(spacing), np.zeros(3)), None
+    sform = _grid_of(size, header.get_sform(), unit)
+    is_other_space = qform and header["sform_code"] != SCANNER_SPACE
+    if qform and is_other_space and qform.offset_from(sform.axes, sform.origin) > SAME_PLACE:
+        return qform, sform
+    return sform if sform.is_sheared else replace(sform, spacing=spacing), sform
 
 
-def _read_header(path: Path) -> tuple[Any, Grid]:
-    with _open(path) as stream:
-        header = _parse(stream.read(HEADER.itemsize), path)
-    if header["datatype"] in COMPONENTS:
-        raise not_scalar(path, COMPONENTS[header["datatype"]])
-    size = tuple(header["dim"][1 : header["dim"][0] + 1].tolist())
-    if header["datatype"] not in TYPES or min(size) < 1:
-        raise ValueError("no such voxel type or size")
-    check_dimensions(size, path)
-    if path.name[-len(image_extension(path)) :] not in (image_extension(path), image_extension(path).upper()):
-        raise InputError(f"The extension of {path} mixes capital and small letters. Rename the file.")
-
-    sheared = InputError(
-        f"{path} has a sheared sform, as after an affine registration. Denoise the scan from before that "
-        "step, or resample it to a rectangular grid."
-    )
-    has_shear = header["sform_code"] > 0 and is_sheared(_sform(header)[0])
-    if has_shear and header["qform_code"] <= 0:
-        raise sheared
-    grid = grid_of(open_header(path, "NiftiImageIO"), path)
-    if has_shear and _has_other_sform(header, grid):
-        raise sheared
-    return header, grid
-
-
-def _sform(header: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The axes and the origin in LPS millimetres."""
-    scale = MILLIMETRES_A_UNIT.get(header["xyzt_units"] & 7, 1.0)
-    columns = header["sform"].T.astype(float) * (-scale, -scale, scale)
-    return columns[:3], columns[3]
-
-
-def _has_other_sform(header: Any, grid: Grid) -> bool:
-    return bool(header["sform_code"] > 0) and grid.offset_from(*_sform(header)) > SAME_PLACE
+def _grid_of(size: tuple[int, ...], affine: np.ndarray, unit: float = 1.0) -> Grid:
+    columns = (RAS_TO_LPS @ affine)[:3].T * unit
+    grid = Grid.from_axes(size, columns[:3], columns[3] + 0)
+    return grid if grid.is_sheared else grid.squared()
 
 
 def _source_header(volume: Volume) -> Any:
-    """The header of the NIfTI file that `volume` came from, if the volume still lies on its grid."""
-    for source in map(Path, volume.provenance.source_files[:1]):
-        if FORMATS.get(image_extension(source)) == NIFTI:
-            with suppress(InputError, OSError, EOFError, RuntimeError, ValueError):  # it may have gone since
-                header, grid = _read_header(source)
-                return header if grid == Grid.of(volume) else None
+    for source in filter(image_extension, map(Path, volume.provenance.source_files[:1])):
+        with suppress(InputError, OSError, EOFError, ValueError):  # it may have gone since
+            if (header := _nifti_header(source)) is not None and _placement(header)[0] == Grid.of(volume):
+                return header
     return None
-
-
-def _header_of_one_voxel(grid: Grid, dtype: np.dtype, scratch: Path) -> bytearray:
-    """ITK works out the quaternion. It would not report a full disk, so it does not write the voxels."""
-    try:
-        sitk.WriteImage(grid.filled(np.zeros((1, 1, 1), dtype), Provenance()).to_sitk(), str(scratch))
-    except RuntimeError as error:
-        raise OSError("the header could not be stored") from error
-    block = bytearray(scratch.read_bytes()[: HEADER.itemsize])
-    scratch.unlink()
-    if len(block) < HEADER.itemsize:
-        raise OSError("the header could not be stored")
-    return block

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, quote, unquote
 
 from ...provenance import Provenance
 
+NOTE_KEY = "ITK_FileNotes"  # in NRRD and MetaImage
 SUMMARY_LENGTH = 79  # NIfTI's description field
 _SUMMARY = re.compile(
     r"(?P<content>Denoised|Noise removed) by VesselWallDenoise"

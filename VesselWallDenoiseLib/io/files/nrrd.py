@@ -1,52 +1,170 @@
-"""NRRD files. ITK reads them; writing is a text header and the voxels, with no copy of the volume."""
+"""NRRD files, through pynrrd.
 
-from collections.abc import Iterable
+pynrrd unpacks a whole file before it looks at its size, and knows neither hex nor lists of data files. So
+binary voxels are streamed here into one array, which takes memory only for voxels that are there.
+"""
+
+import bz2
+import io
+import math
+import re
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import SimpleITK as sitk
+import nrrd
+import numpy as np
+from isal import igzip
 
-from ...volume import Provenance, Volume
-from .geometry import Grid
-from .itk_header import grid_of, open_header
-from .note import note_of, with_note
-from .raw import chunks_of, storable
+from ...volume import Volume
+from .geometry import Grid, check_one_volume, check_size, millimetres_in
+from .note import NOTE_KEY, note_of
+from .streams import CHUNK_BYTES, MAX_HEADER_BYTES, check_data_files, named_data_files, verify_checksum
 
-NOTE_KEY = "ITK_FileNotes"
-FLOAT_NAMES = {"float32": "float", "float64": "double"}
+_TO_LPS = {
+    **dict.fromkeys(("right-anterior-superior", "ras", "rast"), (-1, -1, 1)),
+    **dict.fromkeys(("left-anterior-superior", "las", "last"), (1, -1, 1)),
+}
+_UNPACKERS: dict[str, Any] = {"gzip": igzip.open, "gz": igzip.open, "bzip2": bz2.open, "bz2": bz2.open}
+_SPACE_KINDS = ("domain", "space", "???", "none")
+_SPELLINGS = {
+    **{name.replace(" ", ""): name for name in ("data file", "line skip", "byte skip", "axis mins")},
+    **{f"space{name}": f"space {name}" for name in ("directions", "origin", "units")},
+    "centers": "centerings",
+}
+
+
+@dataclass(frozen=True)
+class NrrdFile:
+    """A parsed header, from which the grid and the voxels can be read."""
+
+    path: Path
+    fields: dict[str, Any]
+    key_values: dict[str, str]
+    data_files: list[Path]
+    header_bytes: int
+
+    @classmethod
+    def open(cls, path: Path) -> "NrrdFile":
+        fields, key_values, files = [], {}, []
+        with path.open("rb") as stream:
+            raw_lines = iter(lambda: stream.readline(max(0, MAX_HEADER_BYTES - stream.tell())), b"")
+            lines = (line.decode("utf-8", "surrogateescape").rstrip() for line in raw_lines)
+            magic = next(lines, "")
+            for line in iter(lambda: next(lines, ""), ""):
+                name, _, value = line.partition(":")
+                field = _SPELLINGS.get(name.lower(), name.lower())
+                if value.startswith("="):
+                    key_values[name] = value[1:]
+                elif field == "data file":
+                    files = named_data_files(path, value.strip(), lines)
+                else:  # the format allows any letter case, and spaces inside a vector
+                    fields.append(re.sub(r"\s*,\s*|(?<=\()\s+|\s+(?=\))", _trimmed, line.lower()))
+                    fields[-1] = fields[-1].replace(name.lower(), field, 1)
+            return cls(path, nrrd.read_header([magic, *fields]), key_values, files, stream.tell())
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(self.fields["sizes"].tolist())
+
+    @property
+    def space_axes(self) -> list[int]:
+        """The axes that run through space. Others list colours, volumes or a segmentation's layers."""
+        if "space directions" in self.fields:
+            return [n for n, step in enumerate(self.fields["space directions"]) if not np.isnan(step).all()]
+        kinds = self.fields.get("kinds", ["domain"] * len(self.sizes))
+        return [n for n, kind in enumerate(kinds) if kind in _SPACE_KINDS]
+
+    def grid(self) -> Grid:
+        """Where ITK places the first three axes in space, but in mm whatever unit the file has."""
+        check_one_volume(tuple(self.sizes[axis] for axis in self.space_axes), 1, self.path)
+        axes = self.space_axes[:3]
+
+        def per_axis(field: str, default: Any) -> np.ndarray:
+            return np.array(self.fields.get(field, [default] * len(self.sizes)))[axes]
+
+        if "space directions" in self.fields:
+            steps = per_axis("space directions", None)[:, :3]
+            origin = np.nan_to_num(self.fields.get("space origin", np.zeros(3))[:3])
+        else:
+            spacing = np.nan_to_num(per_axis("spacings", 1.0), nan=1)
+            to_centre = np.where(per_axis("centerings", "cell") == "node", 0, spacing / 2)
+            steps, origin = np.diag(spacing), np.nan_to_num(per_axis("axis mins", np.nan) + to_centre)
+        units = self.fields.get("space units", per_axis("units", ""))[:3]
+        scale = np.array([millimetres_in(str(unit), self.path) for unit in units])
+        scale *= _TO_LPS.get(self.fields.get("space", "").removesuffix("-time"), (1, 1, 1))
+        return Grid.from_axes(tuple(self.sizes[axis] for axis in axes), steps * scale, origin * scale + 0)
+
+    def voxels(self) -> np.ndarray:
+        """Every value, with the file's fastest axis last."""
+        check_size(self.sizes, self.path)
+        check_data_files(self.path, self.data_files)
+        dtype = self._dtype()
+        voxels = np.empty(math.prod(self.sizes), dtype)
+        files = self.data_files or [self.path]
+        for file, part in zip(files, np.split(voxels, len(files)), strict=True):
+            with file.open("rb") as stream:
+                stream.seek(0 if self.data_files else self.header_bytes)
+                for _ in zip(range(self.fields.get("line skip", 0)), stream, strict=False):
+                    pass
+                self._fill(part, stream)
+        native = voxels if dtype.isnative else voxels.byteswap(inplace=True).view(dtype.newbyteorder())
+        return native.reshape(self.sizes[::-1])
+
+    def _dtype(self) -> np.dtype:
+        """pynrrd tells the type only with the data, so it is given one voxel."""
+        fields = {"endian": "little", **self.fields, "line skip": 0, "byte skip": 0}
+        fields |= {"dimension": 1, "sizes": np.array([1]), "encoding": "raw"}
+        return nrrd.read_data(fields, io.BytesIO(bytes(8))).dtype
+
+    def _fill(self, voxels: np.ndarray, file: Any) -> None:
+        encoding, skip = self.fields["encoding"], self.fields.get("byte skip", 0)
+        stream = _UNPACKERS[encoding](file) if encoding in _UNPACKERS else file
+        stream.seek(*((-voxels.nbytes, io.SEEK_END) if skip < 0 else (skip, io.SEEK_CUR)))
+        if encoding in ("ascii", "text", "txt"):
+            numbers = np.fromstring(stream.read().replace(b",", b" "), sep=" ")
+            voxels[:] = numbers[: voxels.size].reshape(voxels.shape)
+            return
+        if encoding == "hex":
+            stream = io.BytesIO(bytes.fromhex("".join(stream.read().decode().split())))
+        elif encoding != "raw" and encoding not in _UNPACKERS:
+            raise ValueError("no such encoding")
+        block = voxels.view(np.uint8).data
+        for start in range(0, len(block), CHUNK_BYTES):
+            if stream.readinto(chunk := block[start : start + CHUNK_BYTES]) != len(chunk):
+                raise EOFError
+        if encoding in _UNPACKERS:
+            verify_checksum(stream)
+
+
+def _trimmed(match: re.Match[str]) -> str:
+    return match[0].strip()
+
+
+def data_files(path: Path) -> list[Path]:
+    """The files that hold the voxels of a detached header."""
+    return NrrdFile.open(path).data_files
 
 
 def read(path: Path) -> Volume:
-    reader = open_header(path, "NrrdImageIO")
-    grid = grid_of(reader, path)
-    return grid.filled(sitk.GetArrayFromImage(reader.Execute()).reshape(grid.shape), read_provenance(path))
-
-
-def read_provenance(path: Path) -> Provenance:
-    reader = open_header(path, "NrrdImageIO")
-    note = reader.GetMetaData(NOTE_KEY) if reader.HasMetaDataKey(NOTE_KEY) else ""
-    return with_note(Provenance((path.absolute(),)), note)
+    """The volume in `path`, in any encoding of the format."""
+    file = NrrdFile.open(path)
+    size = tuple(file.sizes[axis] for axis in file.space_axes)
+    check_one_volume(size, math.prod(file.sizes) // math.prod(size), path)
+    return file.grid().filled(file.voxels())
 
 
 def write(volume: Volume, path: Path) -> None:
-    grid, voxels = Grid.of(volume), storable(volume.voxels)
-    lines = [
-        "NRRD0004",
-        f"type: {FLOAT_NAMES.get(voxels.dtype.name, voxels.dtype.name)}",
-        "dimension: 3",
-        "space: left-posterior-superior",
-        f"sizes: {' '.join(map(str, grid.size))}",
-        f"space directions: {' '.join(map(_vector, grid.axes.tolist()))}",
-        "kinds: domain domain domain",
-        "endian: little",
-        "encoding: raw",
-        f"space origin: {_vector(grid.origin)}",
-    ]
+    """One uncompressed file."""
+    grid = Grid.of(volume)
+    header = {
+        "space": "left-posterior-superior",
+        "space directions": grid.axes,
+        "space origin": np.array(grid.origin),
+        "kinds": ["domain"] * 3,
+        "encoding": "raw",
+    }
     if note := note_of(volume.provenance):
-        lines.append(f"{NOTE_KEY}:={note}")
+        header[NOTE_KEY] = note
     with path.open("wb") as stream:
-        stream.write("\n".join([*lines, "\n"]).encode())
-        stream.writelines(chunks_of(voxels))
-
-
-def _vector(numbers: Iterable[float]) -> str:
-    return f"({','.join(map(repr, numbers))})"
+        nrrd.write(stream, volume.voxels, header, index_order="C")

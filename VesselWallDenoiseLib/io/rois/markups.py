@@ -1,5 +1,6 @@
-"""Slicer's .mrk.json: closed curves are regions, and a point list holds the centres of squares."""
+"""Slicer's .mrk.json and .fcsv: closed curves are regions, and a point list holds the centres of squares."""
 
+import csv
 import json
 import re
 from pathlib import Path
@@ -12,6 +13,7 @@ from ...rois import CurveRoi, Roi, SquareRoi, Tissue, UnusableRoi, tissue_of, wo
 
 MOST_POINTS = 10_000
 
+_FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 _TO_LPS = {"LPS": np.array([1, 1, 1]), "RAS": np.array([-1, -1, 1])}
 _IS_PLACED = {"defined": True, "preview": False, "undefined": False, "missing": False}
 _NORMALS = dict(zip(("sagittal", "coronal", "axial"), np.eye(3), strict=True))
@@ -19,10 +21,14 @@ _SHAPES = {"Curve": "An open curve", "Fiducial": "A point list", "Line": "A line
 
 
 def read_markups(path: Path, *, points_are_squares: bool) -> list[Roi]:
-    """Unless `points_are_squares`, a point list needs "square" or "squares" in its name to be such."""
+    """The curves and squares in a file, in LPS millimetres.
+
+    Unless `points_are_squares`, a point list needs "square" or "squares" in its name to be such.
+    """
     try:
-        markups = json.loads(path.read_bytes())["markups"]
-        stem = re.sub(r"(\.mrk)?\.json$", "", path.name, flags=re.IGNORECASE)
+        is_fcsv = path.suffix.lower() == ".fcsv"
+        markups = [_fcsv_markup(path)] if is_fcsv else json.loads(path.read_bytes())["markups"]
+        stem = re.sub(r"(\.mrk)?\.(json|fcsv)$", "", path.name, flags=re.IGNORECASE)
         rois: list[Roi] = []
         for number, markup in enumerate(markups, 1):
             name = _name(markup, stem) if len(markups) == 1 else _name(markup, "") or f"{stem} {number}"
@@ -30,8 +36,26 @@ def read_markups(path: Path, *, points_are_squares: bool) -> list[Roi]:
         return rois
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file.") from error
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, csv.Error) as error:
         raise InputError(f"{path} is damaged, or is no markups file. Save it again from Slicer.") from error
+
+
+def _fcsv_markup(path: Path) -> dict[str, Any]:
+    """Slicer's older point list, in the form of a .mrk.json markup. It is in RAS unless it says otherwise."""
+    rows = [row for row in csv.reader(path.read_text("utf-8-sig").splitlines()) if "".join(row).strip()]
+    comments = (",".join(row).strip("#, ").partition("=") for row in rows if row[0].startswith("#"))
+    settings = {key.strip().lower(): value.strip() for key, _, value in comments}
+    columns = settings.get("columns", _FCSV_COLUMNS).replace(" ", "").split(",")
+    points = [dict(zip(columns, row, strict=False)) for row in rows if not row[0].startswith("#")]
+    system = settings.get("coordinatesystem", "RAS")
+    return {
+        "type": "Fiducial",
+        "coordinateSystem": {"0": "RAS", "1": "LPS"}.get(system, system),
+        "controlPoints": [
+            {"label": point.get("label", ""), "position": [float(point[axis]) for axis in "xyz"]}
+            for point in points
+        ],
+    }
 
 
 def _name(markup: dict[str, Any], file_name: str) -> str:

@@ -6,57 +6,76 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ...rois import MaskRoi, Roi, Tissue, bounding_box, tissue_of
+from ...rois import MaskRoi, Roi, Tissue, bounding_box, tissue_of, words_of
 from ...volume import Volume
+from ..scans import reading_errors
 
 LABELS = {1: "wall", 2: "lumen", 3: "CSF", 4: "parenchyma"}
 MOST_LABELS = 32
+# Labels that were saved under a slope, in as few as 8 bits, come back this near to whole numbers.
+LABEL_TOLERANCE = 0.02
 
 
 class NotALabelMap(InputError):
-    pass
+    """An image holds other values than a few positive whole numbers."""
 
 
 def label_map_rois(labels: Volume, source: str, name: str = "") -> list[Roi]:
-    """One ROI for each value. A plain mask whose `name` has a tissue in it is that tissue."""
-    voxels, found = labels.voxels, set()
-    for layer in voxels[bounding_box(voxels) or np.s_[:0]]:
-        found.update(np.unique(layer[layer != 0]).tolist())
-        if len(found) > MOST_LABELS or not all(value > 0 and float(value).is_integer() for value in found):
-            raise NotALabelMap(
-                f"{source} is not a label map, which holds at most {MOST_LABELS} positive whole numbers. "
-                "Give the ROIs and not a scan, and resample labels only by nearest neighbour."
-            )
-    names = {value: LABELS.get(value, f"label {value:.0f}") for value in sorted(found)}
-    if found in ({1}, {255}) and tissue_of(name) != Tissue.OTHER:
-        names = dict.fromkeys(found, name)
-    elif not found:
+    """One ROI for each value: 1 is wall, 2 lumen, 3 CSF and 4 parenchyma.
+
+    Args:
+        labels: The label map.
+        source: What to call it in a message.
+        name: Its file's name. A mask of one value, whichever, is the tissue that this names.
+    """
+    voxels, found = _whole_labels(labels.voxels, source)
+    if not found:
         return [MaskRoi(name or "label map", labels)]  # its row will say that it is empty
+    names = {value: LABELS.get(value, f"label {value}") for value in found}
+    tissue, painted = tissue_of(name), {tissue_of(each) for each in names.values()}
+    if tissue != Tissue.OTHER:
+        if len(found) == 1 and (found == [1] or painted == {Tissue.OTHER} or not _is_named_for_a_scan(name)):
+            names = {found[0]: name}
+        elif tissue not in painted:
+            raise InputError(
+                f"{source} is named for the {tissue.value}, but its labels mean {', '.join(names.values())}. "
+                "Name it after its one tissue alone, or take the tissue out of its name."
+            )
     return [
         MaskRoi(label, labels.with_voxels((voxels == value).view(np.uint8))) for value, label in names.items()
     ]
 
 
+def is_interpolated_mask(voxels: np.ndarray) -> bool:
+    """Whether an image that is no label map was one before it was resampled, and so is no scan.
+
+    It is nearly all empty, or it is flat at its greatest value.
+    """
+    magnitude = np.abs(np.nan_to_num(voxels))
+    filled = magnitude[magnitude > 0.01 * magnitude.max()]
+    return filled.size < 0.1 * voxels.size or bool(np.mean(filled > 0.99 * np.percentile(filled, 90)) > 0.3)
+
+
 def read_segmentation(path: Path) -> list[Roi] | None:
-    """Its segments, or None if this NRRD file is no segmentation."""
-    import SimpleITK as sitk
+    """The segments in a NRRD file, under their names, or None if it is no segmentation."""
+    from ..files.nrrd import NrrdFile
 
-    from ..files.geometry import check_size
-    from ..files.itk_header import open_header
-
-    try:
-        reader = open_header(path, "NrrdImageIO")
-        header = {key: reader.GetMetaData(key) for key in reader.GetMetaDataKeys()}
+    with reading_errors(path):
+        file = NrrdFile.open(path)
+        header = file.key_values
         if not any(key.startswith(("Segmentation_", "Segment0_")) for key in header):
             return None
-        if reader.GetDimension() != 3 or "Fractional" in header.get("Segmentation_MasterRepresentation", ""):
+        representation = (
+            header.get(f"Segmentation_{word}Representation", "") for word in ("Master", "Source")
+        )
+        if len(file.space_axes) != 3 or "Fractional" in "".join(representation):
             raise InputError(
                 f"{path} is not one binary segmentation. In Slicer, save it as a binary labelmap."
             )
-        check_size((*reader.GetSize(), reader.GetNumberOfComponents()), path)
-        image = reader.Execute()
+        grid = file.grid()
         # Segments that overlap lie in separate layers.
-        layers = sitk.GetArrayViewFromImage(image).reshape(*image.GetSize()[::-1], -1)
+        space = [len(file.sizes) - 1 - axis for axis in reversed(file.space_axes)]
+        layers = np.moveaxis(file.voxels(), space, (0, 1, 2)).reshape(*grid.shape, -1)
         rois: list[Roi] = []
         for index in itertools.count():
             key = f"Segment{index}_"
@@ -65,8 +84,30 @@ def read_segmentation(path: Path) -> list[Roi] | None:
             # Before Slicer 4.11, each segment had a layer of its own and no label value.
             layer = layers[..., int(header.get(key + "Layer", index))]
             inside = layer == int(header[key + "LabelValue"]) if key + "LabelValue" in header else layer != 0
-            mask = Volume(inside.view(np.uint8), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
-            rois.append(MaskRoi(header.get(key + "Name") or f"segment {index + 1}", mask))
+            name = header.get(key + "Name") or f"segment {index + 1}"
+            rois.append(MaskRoi(name, grid.filled(inside.view(np.uint8))))
         return rois
-    except (RuntimeError, ValueError, IndexError) as error:
-        raise InputError(f"{path} is damaged, cut short or not readable. Save or copy it again.") from error
+
+
+def _is_named_for_a_scan(name: str) -> bool:
+    """Slicer calls the label map of "vessel wall T1" "vessel wall T1-label", whatever is painted in it."""
+    words = words_of(name)
+    return words[-1] == "label" and tissue_of(words[-2]) == Tissue.OTHER
+
+
+def _whole_labels(voxels: np.ndarray, source: str) -> tuple[np.ndarray, list[int]]:
+    """The voxels as whole numbers, and their values but for 0 in order."""
+    whole = np.rint(voxels) if voxels.dtype.kind == "f" else voxels
+    box, found = bounding_box(voxels) or (slice(0, 0),), set()
+    is_near = True
+    for layer, whole_layer in zip(voxels[box], whole[box], strict=True):
+        is_near = bool(np.isfinite(layer).all() and np.abs(layer - whole_layer).max() <= LABEL_TOLERANCE)
+        found.update(np.unique(whole_layer[whole_layer != 0]).tolist())
+        if not is_near or len(found) > MOST_LABELS:
+            break
+    if not is_near or len(found) > MOST_LABELS or min(found, default=-int(voxels.any())) < 0:
+        raise NotALabelMap(
+            f"{source} is not a label map, which holds at most {MOST_LABELS} positive whole numbers. "
+            "Give the ROIs and not a scan, and resample labels only by nearest neighbour."
+        )
+    return whole, sorted(map(int, found))
