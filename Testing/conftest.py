@@ -1,5 +1,6 @@
 """Fixtures for every test folder."""
 
+import os
 import subprocess
 import sys
 import zipfile
@@ -20,26 +21,35 @@ def shared():
 
 
 @pytest.fixture
-def dicom_series(shared, tmp_path):
-    """`dicom_series("hitachi")` is a fresh folder that holds that real series."""
+def dicom_series(request, tmp_path):
+    """`dicom_series("enhanced")` is a fresh folder that holds a series.
 
-    def unzip(name):
-        folder = tmp_path / name
-        with zipfile.ZipFile(shared / "dicom" / f"{name}.zip") as archive:
-            archive.extractall(folder)
+    The names in scanner.WRITERS are built here. Any other, such as "hitachi", is a real series of ../shared.
+    """
+    from Testing.scanner import WRITERS
+
+    def make(name, folder=None):
+        folder = folder or tmp_path / name
+        folder.mkdir(parents=True, exist_ok=True)
+        if name in WRITERS:
+            WRITERS[name](folder)
+        else:
+            with zipfile.ZipFile(request.getfixturevalue("shared") / "dicom" / f"{name}.zip") as archive:
+                archive.extractall(folder)
         return folder
 
-    return unzip
+    return make
 
 
 @pytest.fixture(scope="session")
 def vwdenoise():
     """`vwdenoise("denoise", a, b)` runs the real command, and gives its returncode, stdout and stderr."""
 
-    def run(*arguments, **options):
+    def run(*arguments, encoding="utf-8", **options):
         start = f"import sys; sys.path.insert(0, {str(CHECKOUT)!r}); "
         start += "from VesselWallDenoiseLib.cli import main; sys.argv[0] = 'vwdenoise'; main()"
-        command = [sys.executable, "-X", "utf8", "-c", start, *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+        command = [sys.executable, "-c", start, *map(str, arguments)]
+        options.setdefault("env", os.environ | {"PYTHONIOENCODING": encoding})
+        return subprocess.run(command, capture_output=True, encoding=encoding, check=False, **options)
 
     return run

@@ -55,7 +55,7 @@ def files(tmp_path_factory):
 def workspace(block, files, tmp_path, monkeypatch, request):
     folder = shutil.copytree(files, tmp_path / "reader")
     if "echoes" in block:
-        request.getfixturevalue("dicom_series")("siemens_dual_echo").rename(folder / "echoes")
+        request.getfixturevalue("dicom_series")("dual_echo").rename(folder / "echoes")
     monkeypatch.chdir(folder)
     monkeypatch.setattr("signal.signal", lambda *_: None)
     return folder

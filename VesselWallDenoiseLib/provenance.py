@@ -38,6 +38,8 @@ class Provenance:
     """The start of the checksum of the model's weights, which tells apart two models of one name."""
     source_id: str | None = field(default=None, repr=False)
     """A digest of which scan this is: its file's path, or its DICOM patient, series and instances."""
+    not_magnitude: str | None = None
+    """What the DICOM header says that the image is, such as "a phase image", if no MR magnitude image."""
     input_id: str | None = None
     """The `source_id` of the scan that was denoised."""
     input_checksum: str | None = None

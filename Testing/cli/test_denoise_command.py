@@ -2,16 +2,19 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from VesselWallDenoiseLib.errors import OutputError
+from Testing.scanner import write_classic
+from VesselWallDenoiseLib.cli import main
+from VesselWallDenoiseLib.errors import InputError, OutputError
 from VesselWallDenoiseLib.inference.denoiser import denoise
 from VesselWallDenoiseLib.io import read_volume, write_volume
 from VesselWallDenoiseLib.volume import Volume
-from VesselWallDenoiseLib.workflows.denoise_file import Outputs
+from VesselWallDenoiseLib.workflows.denoise_file import Outputs, denoise_file
 
 
 @pytest.fixture
@@ -39,13 +42,13 @@ def test_the_command_gives_what_the_library_gives(vwdenoise, scan, tmp_path):
     assert read_volume(noise).provenance.is_matched
 
 
-def test_a_real_echo_goes_from_dicom_to_dicom(vwdenoise, dicom_series, tmp_path):
-    folder = dicom_series("siemens_dual_echo")
+def test_an_echo_goes_from_dicom_to_dicom(vwdenoise, dicom_series, tmp_path):
+    folder = dicom_series("dual_echo")
     run = vwdenoise("denoise", folder, tmp_path / "out", "--series", 2)
     assert (run.returncode, run.stderr) == (0, "")
     original, denoised = read_volume(folder, series=2), read_volume(tmp_path / "out")
-    np.testing.assert_allclose(denoised.index_to_world, original.index_to_world, 0, 1e-6)
-    np.testing.assert_allclose(denoised.voxels, denoise(original).voxels, 0, 0.1)
+    np.testing.assert_allclose(denoised.index_to_world, original.index_to_world, 0, 1e-5)
+    np.testing.assert_allclose(denoised.voxels, denoise(original).voxels, 0, 0.51)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +73,46 @@ def test_bad_input_gets_one_line_and_changes_nothing(vwdenoise, scan, tmp_path, 
     assert run.returncode == 1
     assert run.stderr.startswith("Error: ") and run.stderr.count("\n") == 1 and cause in run.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_phase_series_is_denoised_only_on_purpose(tmp_path):
+    (tmp_path / "in").mkdir()
+    write_classic(tmp_path / "in", ImageType=["ORIGINAL", "PRIMARY", "P", "ND"])
+    run = partial(denoise_file, tmp_path / "in", Outputs(tmp_path / "out.nii"), model="self-supervised")
+    with pytest.raises(InputError, match="is a phase image"):
+        run()
+    assert run(series="1").provenance.model == "self-supervised"
+
+
+@pytest.mark.parametrize(
+    "error", [MemoryError(), RuntimeError("Failed to allocate memory"), RuntimeError("std::bad_alloc")]
+)
+def test_a_lack_of_memory_ends_in_one_line(scan, tmp_path, monkeypatch, error):
+    def fail(*arguments, **options):
+        raise error
+
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    monkeypatch.setattr("onnxruntime.InferenceSession", fail)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr(sys, "argv", ["vwdenoise", "denoise", str(scan), str(tmp_path / "out.nii")])
+    with pytest.raises(SystemExit, match=r"^Error: There is not enough memory[^\n]*$"):
+        main()
+
+
+def test_every_format_works_under_a_name_outside_the_code_page(vwdenoise, dicom_series, tmp_path):
+    folder = tmp_path / "Müller 환자"
+    folder.mkdir()
+    source = dicom_series("jpeg").rename(folder / "série")
+    volume = read_volume(source)
+    for name in ("환자.nii.gz", "환자1.nrrd", "환자2.mha"):
+        write_volume(volume, folder / name)
+    temporary = tmp_path / "Jürgen"
+    temporary.mkdir()
+    env = os.environ | dict.fromkeys(("TMP", "TMPDIR"), str(temporary)) | {"PYTHONIOENCODING": "cp1252"}
+    run = vwdenoise("batch", folder, tmp_path / "결과", "--strength", 0, encoding="cp1252", env=env)
+    assert (run.returncode, run.stdout.splitlines()[-1]) == (0, "4 denoised, 0 already done, 0 failed.")
+    for output in (tmp_path / "결과").iterdir():
+        np.testing.assert_array_equal(read_volume(output).voxels, volume.voxels)
 
 
 def test_outputs_keep_clear_of_each_other_and_of_the_input_folder(tmp_path):

@@ -1,8 +1,11 @@
+import gzip
 import json
 import shutil
 import tempfile
-from copy import deepcopy
+import zipfile
+from pathlib import Path
 
+import nibabel
 import numpy as np
 import pydicom
 import pytest
@@ -15,6 +18,7 @@ from pydicom.uid import (
     generate_uid,
 )
 
+from Testing.scanner import AXES, position, scanner_voxels
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.io import read_volume, write_volume
 
@@ -68,6 +72,93 @@ def test_real_series_that_are_not_one_volume_are_refused(name, cause, dicom_seri
         read_volume(dicom_series(name))
 
 
+@pytest.mark.parametrize(
+    ("name", "slope"), [("classic", 1), ("rescaled", 21.25), ("enhanced", 1.5), ("jpeg", 1), ("jpeg2000", 1)]
+)
+def test_each_kind_of_series_gives_its_values_and_its_place(dicom_series, name, slope):
+    volume = read_volume(dicom_series(name))
+    np.testing.assert_array_equal(volume.voxels, scanner_voxels() * slope)
+    np.testing.assert_allclose(
+        volume.index_to_world[:3], np.c_[AXES.T * (0.6, 0.5, 0.9), position(0)], 0, 1e-4
+    )
+
+
+@pytest.mark.parametrize("syntax", ["RLE", "bigendian", "implicit", "jp2klossless", "jpeg_ls_lossless"])
+def test_pydicoms_sample_reads_alike_in_every_transfer_syntax(syntax, tmp_path):
+    samples = Path(pydicom.__file__).parent / "data" / "test_files"
+    file = shutil.copy(samples / f"MR_small_{syntax}.dcm", tmp_path)
+    np.testing.assert_array_equal(
+        read_volume(file).voxels[0], pydicom.dcmread(samples / "MR_small.dcm").pixel_array
+    )
+
+
+def test_nibabels_gzipped_philips_enhanced_sample_is_read():
+    volume = read_volume(Path(nibabel.__file__).parent / "nicom" / "tests" / "data" / "philips_mprage.dcm.gz")
+    assert volume.voxels.shape == (176, 256, 256)
+    assert volume.spacing == pytest.approx((1, 1, 1), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["classic", "enhanced", "jpeg"])
+def test_a_zip_and_gzipped_files_are_read_and_exported(dicom_series, tmp_path, name):
+    folder = dicom_series(name)
+    expected = read_volume(folder).voxels
+    with zipfile.ZipFile(tmp_path / "export.ZIP", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("viewer/README.txt", "Open with the viewer")
+        for number, file in enumerate(sorted(folder.iterdir())):
+            archive.write(file, f"DICOM/Müller/{number}")
+            archive.writestr(f"__MACOSX/DICOM/{number}.dcm", "resource fork")
+            file.with_suffix(".dcm.gz" if number % 2 else ".gz").write_bytes(gzip.compress(file.read_bytes()))
+            file.unlink()
+    for source in (folder, tmp_path / "export.ZIP"):
+        write_volume(read_volume(source), tmp_path / "out", overwrite=True)
+        np.testing.assert_allclose(read_volume(tmp_path / "out").voxels, expected, 0, 0.5)
+        assert pydicom.dcmread(tmp_path / "out" / "IM00001.dcm").PatientName == "Doe^Jane"
+    (tmp_path / "export.ZIP").write_bytes((tmp_path / "export.ZIP").read_bytes()[:-100])
+    with pytest.raises(InputError, match="cut short"):
+        read_volume(tmp_path / "export.ZIP")
+
+
+def test_instances_that_arrived_twice_count_once(slices, oblique, edit, assert_same_place):
+    edit(slices[0], lambda dataset: dataset.compress(RLELossless), to=slices[0].with_suffix(".rle.dcm"))
+    for file in slices:
+        edit(file, to=file.with_suffix(".2.dcm"), InstanceCreationDate="20240101")
+    for source in (slices[0].parent, slices[1].with_suffix(".2.dcm")):
+        volume = read_volume(source)
+        assert_same_place(volume, oblique)
+        assert volume.provenance.source_files == tuple(slices)
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        {"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]},
+        {"Rows": 10, "PixelData": bytes(480)},
+        {"SeriesInstanceUID": "1.2.3"},
+        {"ImagePositionPatient": None},
+        {"SeriesInstanceUID": "1.2.3", "PixelSpacing": None},
+    ],
+)
+def test_one_stray_image_is_named_and_spoils_nothing(slices, oblique, edit, stray, caplog, assert_same_place):
+    edit(slices[0], to=slices[0].with_name("stray.dcm"), SOPInstanceUID=generate_uid(), **stray)
+    assert_same_place(read_volume(slices[0].parent), oblique)
+    assert "stray.dcm is a lone image" in caplog.text
+
+
+@pytest.mark.parametrize("limit", [None, -1990])
+def test_padding_is_no_signal(slices, oblique, edit, limit):
+    padded = oblique.voxels.copy()
+    padded[:, :3] = limit or -2000
+
+    def declare(dataset):
+        dataset.add_new("PixelPaddingValue", "SS", -2000)
+        if limit:
+            dataset.add_new("PixelPaddingRangeLimit", "SS", limit)
+
+    for file, plane in zip(slices, padded, strict=True):
+        edit(file, declare, PixelRepresentation=1, PixelData=plane.tobytes())
+    np.testing.assert_array_equal(read_volume(slices[0].parent).voxels, np.maximum(padded, 0))
+
+
 def test_shuffled_nested_files_with_no_extension_among_other_things(slices, oblique, edit, assert_same_place):
     folder = slices[0].parent
     edit(
@@ -86,9 +177,9 @@ def test_shuffled_nested_files_with_no_extension_among_other_things(slices, obli
 
 
 def test_one_slice_stands_for_its_series(dicom_series):
-    folder = dicom_series("siemens_dual_echo")
+    folder = dicom_series("dual_echo")
     np.testing.assert_array_equal(
-        read_volume(folder / "0070_e2.dcm").voxels, read_volume(folder, series=2).voxels
+        read_volume(folder / "0007_e2.dcm").voxels, read_volume(folder, series=2).voxels
     )
 
 
@@ -103,12 +194,12 @@ def test_a_dicomdir_stands_for_its_disc(slices, oblique, tmp_path, assert_same_p
         assert_same_place(read_volume(tmp_path / path), oblique)
 
 
-def test_series_in_one_folder_are_listed_and_chosen(dicom_series, tmp_path):
-    alone = read_volume(dicom_series("philips_cs4_classic"))
-    dicom_series("hitachi")
-    with pytest.raises(
-        InputError, match=r"--series 1 for #10 .*--series 2 for #501 T1W_FFE_Sno_CS4 \(24 slices"
-    ):
+def test_series_in_one_folder_are_listed_and_chosen(dicom_series, tmp_path, edit):
+    for file in dicom_series("rescaled").iterdir():
+        edit(file, SeriesNumber=501, SeriesDescription="T1W_FFE")
+    alone = read_volume(tmp_path)
+    dicom_series("classic")
+    with pytest.raises(InputError, match=r"--series 1 for #3 .*--series 2 for #501 T1W_FFE \(8 slices"):
         read_volume(tmp_path)
     for choice in (2, "2", "#501", "t1w_ffe"):
         np.testing.assert_array_equal(read_volume(tmp_path, series=choice).voxels, alone.voxels)
@@ -121,6 +212,7 @@ def test_series_in_one_folder_are_listed_and_chosen(dicom_series, tmp_path):
     ("difference", "label"),
     [
         ({"ImageType": ["ORIGINAL", "PRIMARY", "P"]}, "type ORIGINAL.PRIMARY.P"),
+        ({"PatientID": "another"}, "one of several patients"),
         ({"EchoTime": 80}, "TE 80 ms"),
         ({"AcquisitionNumber": 2}, "acquisition 2"),
         ({"TemporalPositionIdentifier": 2}, "time point 2"),
@@ -141,7 +233,7 @@ def test_acquisition_numbers_that_alternate_do_not_split_a_volume(slices, obliqu
 
 
 def test_stacks_in_one_file_are_listed_and_chosen(dicom_series, edit):
-    file = next(dicom_series("siemens_multiframe").iterdir())
+    file = next(dicom_series("enhanced").iterdir())
     whole = read_volume(file)
 
     def two_stacks(dataset):
@@ -160,8 +252,8 @@ def test_stacks_in_one_file_are_listed_and_chosen(dicom_series, edit):
 
 @pytest.mark.parametrize("compressed", [False, True])
 def test_slopes_that_differ_by_frame_leave_no_bands(dicom_series, edit, compressed):
-    file = next(dicom_series("siemens_multiframe").iterdir())
-    expected = read_volume(file).voxels * 2
+    file = next(dicom_series("enhanced").iterdir())
+    expected = scanner_voxels() * 2
 
     def alternate_slopes(dataset):
         stored = dataset.pixel_array.copy()
@@ -199,20 +291,21 @@ def test_compression_changes_no_value_and_leaves_no_file(slices, oblique, edit, 
 
 
 def test_pixels_that_cannot_be_decoded_are_named(dicom_series, edit):
-    file = sorted(dicom_series("syntax_jpeg").iterdir())[2]
+    file = sorted(dicom_series("jpeg").iterdir())[2]
     edit(file, PixelData=encapsulate([b"not a JPEG stream"]))
     with pytest.raises(InputError, match=f"{file.name} .*JPEG Lossless.* cannot be decoded"):
         read_volume(file.parent)
 
 
-def test_bits_above_the_stored_ones_are_not_signal(slices, oblique, edit):
+@pytest.mark.parametrize("shift", [0, 2])
+def test_bits_beside_the_stored_ones_are_not_signal(slices, oblique, edit, shift):
     for file, plane in zip(slices, oblique.voxels, strict=True):
-        edit(file, BitsStored=12, HighBit=11, PixelData=(plane | 0x4000).tobytes())
+        edit(file, BitsStored=12, HighBit=11 + shift, PixelData=(plane << shift | 0x4000 | shift).tobytes())
     np.testing.assert_array_equal(read_volume(slices[0].parent).voxels, oblique.voxels)
 
 
 def test_files_with_no_preamble_are_read(dicom_series):
-    folder = dicom_series("hitachi")
+    folder = dicom_series("classic")
     expected = read_volume(folder)
     for file in sorted(folder.iterdir()):
         meta_length = pydicom.dcmread(file).file_meta.FileMetaInformationGroupLength
@@ -266,7 +359,7 @@ def test_a_last_slice_cut_anywhere_is_never_dropped_in_silence(slices):
 
 def test_a_damaged_file_spoils_only_its_own_series(slices, oblique, edit, assert_same_place):
     folder = slices[0].parent
-    edit(slices[0], to=folder / "other.dcm", SeriesInstanceUID=generate_uid(), PixelSpacing=None)
+    edit(slices[0], to=folder / "other.dcm", SeriesInstanceUID=generate_uid(), Rows=None)
     with pytest.raises(InputError, match=r"cannot be read, in other.dcm.*--series 1"):
         read_volume(folder)
     assert_same_place(read_volume(folder, series=1), oblique)
@@ -290,16 +383,37 @@ def test_series_that_are_no_usable_volume_are_explained(slices, edit, attributes
         read_volume(slices[0].parent)
 
 
-def test_deep_resolve_is_noticed(dicom_series, edit):
-    file = next(dicom_series("siemens_multiframe").iterdir())
+@pytest.mark.parametrize("block", [0x11, 0x14])
+@pytest.mark.parametrize(("creator", "is_noticed"), [("SIEMENS MR SDI 02", True), ("A VIEWER", False)])
+def test_deep_resolve_is_noticed_through_its_creator(dicom_series, edit, block, creator, is_noticed):
+    file = next(dicom_series("enhanced").iterdir())
 
     def add_deep_resolve(dataset):
+        inner = pydicom.Dataset()
+        inner.add_new((0x21, block), "LO", creator)
+        inner.add_new((0x21, block << 8 | 0x75), "CS", ["ORIGINAL", "PRIMARY", "M", "DRB"])
         for group in dataset.PerFrameFunctionalGroupsSequence:
-            image_type = group[0x002111FE][0][0x00211175]
-            image_type.value = [*deepcopy(image_type.value), "DRB"]
+            group.add_new((0x21, block), "LO", creator)
+            group.add_new((0x21, block << 8 | 0xFE), "SQ", [inner])
 
     edit(file, add_deep_resolve)
-    assert "Siemens Deep Resolve" in read_volume(file).provenance.earlier_denoising
+    assert (read_volume(file).provenance.scanner_denoising == "Siemens Deep Resolve") == is_noticed
+
+
+def test_ges_magnitude_is_parted_from_the_rest_of_its_series(slices, oblique, edit, assert_same_place):
+    for file in slices:
+        for code in (3, 2, 0):
+
+            def mark(dataset, code=code):
+                dataset.private_block(0x0043, "A PACS", create=True).add_new(0x2F, "SS", 1)
+                dataset.private_block(0x0043, "GEMS_PARM_01", create=True).add_new(0x2F, "SS", code)
+
+            pixels = {"PixelData": bytes(960), "SOPInstanceUID": generate_uid()} if code else {}
+            edit(file, mark, to=file.with_suffix(f".{code}") if code else file, **pixels)
+    assert_same_place(read_volume(slices[0].parent, series="magnitude"), oblique)
+    assert (
+        read_volume(slices[0].parent, series="real").provenance.not_magnitude == "a real or imaginary image"
+    )
 
 
 def test_air_recon_dl_is_noticed(slices, edit):

@@ -113,7 +113,9 @@ def test_a_packed_nifti_is_not_confused_with_a_plain_one_beside_it(oblique, tmp_
 @pytest.mark.parametrize(("name", "new_name"), [("a.nii", "a.nii.gz"), ("a.nii.gz", "a.nii")])
 def test_a_nifti_is_read_whether_or_not_its_name_says_packed(oblique, tmp_path, name, new_name):
     write_volume(oblique, tmp_path / name)
-    np.testing.assert_array_equal(read_volume((tmp_path / name).rename(tmp_path / new_name)).voxels, oblique.voxels)
+    np.testing.assert_array_equal(
+        read_volume((tmp_path / name).rename(tmp_path / new_name)).voxels, oblique.voxels
+    )
 
 
 def test_a_large_packed_nifti_is_one_ordinary_gzip_stream(tmp_path):
@@ -210,7 +212,9 @@ def test_files_written_by_nibabel_are_read(oblique, tmp_path, name, kind, assert
 def test_nibabels_own_samples_are_read_alike(name, oblique, tmp_path):
     path = Path(nibabel.__file__).parent / "tests" / "data" / name
     if name == "analyze":
-        nibabel.save(nibabel.AnalyzeImage(oblique.voxels.T, np.diag([-2, 3, 4, 1])), path := tmp_path / "a.hdr")
+        nibabel.save(
+            nibabel.AnalyzeImage(oblique.voxels.T, np.diag([-2, 3, 4, 1])), path := tmp_path / "a.hdr"
+        )
     volume, image = read_volume(path), nibabel.load(path)
     np.testing.assert_allclose(volume.voxels.T, image.get_fdata().squeeze(), 1e-6)
     np.testing.assert_allclose(TO_RAS @ volume.index_to_world, image.affine, 0, 1e-4)
@@ -233,7 +237,11 @@ COUNTED_BYTES = COUNTED.astype(">i2").tobytes()
         ("raw", ["byte skip: -1"], b"some header" + COUNTED_BYTES),
         ("ASCII", [], ", ".join(map(str, COUNTED.flat)).encode()),
         ("hex", [], COUNTED_BYTES.hex("\n", 7).upper().encode()),
-        ("gzip", ["byte skip: 2"], gzip.compress(b"xy" + COUNTED_BYTES[:9]) + gzip.compress(COUNTED_BYTES[9:])),
+        (
+            "gzip",
+            ["byte skip: 2"],
+            gzip.compress(b"xy" + COUNTED_BYTES[:9]) + gzip.compress(COUNTED_BYTES[9:]),
+        ),
         ("bz2", ["type:=a key and no field"], bz2.compress(COUNTED_BYTES)),
     ],
     ids=["raw", "skips", "from-end", "text", "hex", "gzip", "bzip2"],

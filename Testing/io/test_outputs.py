@@ -107,11 +107,20 @@ def test_an_input_is_never_replaced_under_any_name(oblique, tmp_path):
 
 def test_a_scanners_series_is_never_replaced(oblique, dicom_series):
     with pytest.raises(OutputError, match="not an earlier result"):
-        write_volume(oblique, dicom_series("hitachi"), overwrite=True)
+        write_volume(oblique, dicom_series("classic"), overwrite=True)
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("a.mhd", r"\.mha"), ("a.png", "Cannot write a .png"), ("a.mgz", "Cannot write a .mgz"), ("a.nii.gx", "Cannot write a .gx"), ("a.nrd", "Cannot write a .nrd"), ("a.nii,gz", "Cannot write a .nii,gz"), ("file/a.nii", "Cannot write")]
+    ("name", "cause"),
+    [
+        ("a.mhd", r"\.mha"),
+        ("a.png", "Cannot write a .png"),
+        ("a.mgz", "Cannot write a .mgz"),
+        ("a.nii.gx", "Cannot write a .gx"),
+        ("a.nrd", "Cannot write a .nrd"),
+        ("a.nii,gz", "Cannot write a .nii,gz"),
+        ("file/a.nii", "Cannot write"),
+    ],
 )
 def test_names_that_cannot_be_written_are_explained(oblique, tmp_path, name, cause):
     (tmp_path / "file").touch()

@@ -57,7 +57,8 @@ def test_a_file_gives_back_what_went_in_to_us_and_to_itk(extension, volume):
 @given(volume=volumes())
 def test_a_series_gives_back_what_went_in_to_half_a_step(volume, assert_same_place):
     is_exact = volume.voxels.dtype.itemsize <= 2
-    half_step = np.abs(volume.voxels.astype(float)).max() / 65000
+    largest = np.abs(volume.voxels.astype(float)).max()
+    half_step = max(largest / 65000, 0.5 if largest >= 99.5 else 0)  # whole numbers, if they are fine enough
     with tempfile.TemporaryDirectory() as folder:
         write_volume(volume, folder)
         assert_same_place(read_volume(folder), volume, atol=0 if is_exact else half_step)

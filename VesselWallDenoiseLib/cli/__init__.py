@@ -1,11 +1,12 @@
 """The `vwdenoise` command. Each command imports the library inside its function, to keep --help quick."""
 
+import io
 import sys
 import warnings
 
 import typer
 
-from ..errors import VesselWallDenoiseError
+from ..errors import OUT_OF_MEMORY, VesselWallDenoiseError, is_out_of_memory
 from .batch import batch
 from .demo import demo
 from .denoise import denoise
@@ -35,8 +36,15 @@ app.command()(models)
 
 
 def main() -> None:
+    """Run the command. An expected failure ends in one line and exit status 1."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may lie outside the code page of redirected output
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", module="pydicom")  # they quote headers, and so patient data
     try:
         app()
-    except VesselWallDenoiseError as error:
-        sys.exit(f"Error: {error}")
+    except Exception as error:
+        if is_out_of_memory(error):
+            sys.exit(f"Error: {OUT_OF_MEMORY}")
+        if isinstance(error, VesselWallDenoiseError):
+            sys.exit(f"Error: {error}")
+        raise

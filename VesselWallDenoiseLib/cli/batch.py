@@ -18,7 +18,7 @@ from .denoise_options import (
     StrengthOption,
     chosen_strength,
 )
-from .terminal import printable, progress_bar, stop_cleanly_when_killed
+from .terminal import printable, progress_bar, stop_cleanly_when_killed, warnings_about
 
 
 def batch(
@@ -45,7 +45,7 @@ def batch(
 ) -> None:
     """Denoise every scan in a folder and its subfolders. Run it again to do what is left."""
     from ..inference.denoiser import Denoiser
-    from ..workflows.batch import Batch, Status
+    from ..workflows.batch import Batch, Status, current_scan
 
     stop_cleanly_when_killed()
     if not (numbers := re.fullmatch(r"(\d+)/(\d+)", shard)):
@@ -62,17 +62,25 @@ def batch(
     )
     denoiser = Denoiser(model=model, device=device.value)
     scans = job.scans()
-    outcomes = []
-    with progress_bar("Denoising") as progress:
-        for outcome in job.run(scans, denoiser, progress):
-            outcomes.append(outcome)
-            line = f"[{len(outcomes)}/{len(scans)}] {outcome.name}: {outcome.status.value}"
-            print(printable(line), flush=True)
-            if outcome.reason:
-                print(printable(f"Error: {outcome.name}: {outcome.reason}"), file=sys.stderr)
+    reports = []
+    with progress_bar("Denoising") as progress, warnings_about(current_scan.get):
+        for report in job.run(scans, denoiser, progress):
+            reports.append(report)
+            line = f"[{len(reports)}/{len(scans)}] {report.name}: {report.status.value}"
+            has_failed = report.status is Status.FAILED
+            print(
+                printable(f"{line}. {report.reason}" if report.reason and not has_failed else line),
+                flush=True,
+            )
+            if has_failed:
+                print(printable(f"Error: {report.name}: {report.reason}"), file=sys.stderr)
 
-    totals = Counter(outcome.status for outcome in outcomes)
-    print(", ".join(f"{totals[status]} {status.value}" for status in Status) + ".")
+    totals = Counter(report.status for report in reports)
+    shown = [status for status in Status if totals[status] or status is not Status.LEFT_OUT]
+    print(", ".join(f"{totals[status]} {status.value}" for status in shown) + ".")
     if totals[Status.FAILED]:
-        print("Failed:", *(printable(str(o.name)) for o in outcomes if o.status is Status.FAILED), sep="\n  ")
+        print("Failed:", *(printable(str(r.name)) for r in reports if r.status is Status.FAILED), sep="\n  ")
         raise typer.Exit(1)
+    if job.shard[1] == 1 and totals[Status.LEFT_OUT] == len(reports):
+        wanted = f" that matches {series!r}" if series else ""
+        raise InputError(f"{input_dir} holds no scan{wanted}. Give a folder of MR magnitude images.")

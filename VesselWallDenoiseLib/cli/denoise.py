@@ -20,12 +20,15 @@ from .terminal import progress_bar, stop_cleanly_when_killed
 def denoise(
     scan: Annotated[
         Path,
-        typer.Argument(metavar="INPUT", help="A NIfTI, NRRD or MetaImage file, or a DICOM folder or file."),
+        typer.Argument(
+            metavar="INPUT", help="An image file, such as NIfTI or NRRD, or DICOM: a folder, a zip or a file."
+        ),
     ],
     output: Annotated[
         Path,
         typer.Argument(
-            metavar="OUTPUT", help="A .nii, .nii.gz, .nrrd or .mha file; any other name is a DICOM folder."
+            metavar="OUTPUT",
+            help="A .nii, .nii.gz, .nrrd or .mha file; a name without an extension is a DICOM folder.",
         ),
     ],
     model: ModelOption = "self-supervised",
@@ -43,22 +46,21 @@ def denoise(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Denoise one scan."""
-    from ..io import read_volume
-    from ..workflows.denoise_file import Outputs
+    from ..workflows.denoise_file import Outputs, denoise_file
 
     stop_cleanly_when_killed()
-    strength = chosen_strength(strength, is_matched=match is not None)
-    outputs = Outputs(output, removed_noise)
-    outputs.check([scan, match] if match else [scan], overwrite=overwrite)
-    original = read_volume(scan, series=series)
-    reference = read_volume(match) if match else None
-
-    from ..inference.denoiser import Denoiser
-
-    denoiser = Denoiser(model=model, device=device.value)
     with progress_bar("Denoising") as progress:
-        denoised = denoiser(original, strength=strength, match=reference, progress=progress)
-    outputs.write(original, denoised, overwrite=overwrite)
-    print(f"Wrote {output} (model {denoiser.card.name}).")
+        denoised = denoise_file(
+            scan,
+            Outputs(output, removed_noise),
+            model=model,
+            device=device.value,
+            strength=chosen_strength(strength, is_matched=match is not None),
+            match=match,
+            series=series,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    print(f"Wrote {output} (model {denoised.provenance.model}).")
     if removed_noise:
         print(f"Wrote {removed_noise} (the removed noise).")

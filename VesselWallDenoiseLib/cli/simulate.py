@@ -31,7 +31,12 @@ def simulate(
     heads = list(list_cohort(anatomy).values()) if anatomy else []
     with progress_bar("Simulating") as progress:
         count = write_practice_cohort(
-            output, heads, subjects=subjects, compressed_sensing=compressed_sensing, seed=seed, progress=progress
+            output,
+            heads,
+            subjects=subjects,
+            compressed_sensing=compressed_sensing,
+            seed=seed,
+            progress=progress,
         )
     print(f"Wrote {count} simulated people to {output}.")
     if count > len(heads) > 0:

@@ -1,5 +1,6 @@
 """What any command needs of its terminal: a progress bar, a clean stop, and safe text."""
 
+import logging
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -26,6 +27,23 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
     with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(label, total=1)
         yield lambda share: bar.update(task, completed=share)
+
+
+@contextmanager
+def warnings_about(subject: Callable[[], object]) -> Iterator[None]:
+    """In the block, start each of the library's warnings with what `subject` gives at that moment."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            start = f"{subject()}: " if subject() else ""
+            print(printable(start + record.getMessage()), file=sys.stderr)
+
+    logger, handler = logging.getLogger("VesselWallDenoiseLib"), Handler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from .folders import files_under, folder_entries, is_hidden
-from .formats import image_extension, is_dicom, is_markups, scan_name
+from .formats import image_extension, is_dicom, is_markups, is_zip, scan_name
 from .scans import scan_files
 
 _ROI_ENDING = re.compile(r"([-_ ](label(map)?s?|masks?|rois?|seg(mentation)?))*(\.seg|\.mrk\.json|\.fcsv)?$")
@@ -35,7 +35,7 @@ def find_person(people: Iterable[str], name: str) -> str | None:
 
 
 def list_cohort(folder: str | Path) -> dict[str, Path]:
-    """Each person's image file, enhanced DICOM file or DICOM folder, by name and in order of name.
+    """Each person's image file, enhanced DICOM file, DICOM folder or zip, by name and in order of name.
 
     Hidden entries and other files, such as notes and JSON sidecars, are passed over.
 
@@ -52,6 +52,11 @@ def list_cohort(folder: str | Path) -> dict[str, Path]:
         name = entry.name if entry.is_dir() else scan_name(entry)
         if (other := scans.setdefault(name_key(name), (name, entry))[1]) != entry:
             raise InputError(f"{other} and {entry} have the same name. Keep one scan a person.")
+    for archive in filter(is_zip, files_under(folder, nested=False)):
+        from .dicom.sources import dicom_in_zip
+
+        if name_key(scan_name(archive)) not in scans and dicom_in_zip(archive):  # or it was unpacked here
+            scans[name_key(scan_name(archive))] = (scan_name(archive), archive)
     if not scans:
         raise InputError(f"{folder} holds no scan. Give a folder of NIfTI, NRRD, MetaImage or DICOM scans.")
     return dict(sorted(scans.values()))

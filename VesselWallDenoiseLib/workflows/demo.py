@@ -34,7 +34,9 @@ def run_demo(folder: Path, *, overwrite: bool = False) -> dict[str, list[float |
         _save_picture(sample, scans["denoised"], draft / PICTURE_FILE)
 
     truth = sample.truth.voxels
-    errors = [np.sqrt(np.mean((scan.voxels - truth)[truth > 0.1 * truth.max()] ** 2)) for scan in scans.values()]
+    errors = [
+        np.sqrt(np.mean((scan.voxels - truth)[truth > 0.1 * truth.max()] ** 2)) for scan in scans.values()
+    ]
     rows = {(row.volume, row.tissue.value): row for row in measure_rois(scans, read_rois(sample.labels))}
     return {
         "PSNR, dB": [20 * np.log10(truth.max() / error) for error in errors],

@@ -1,18 +1,24 @@
 """Denoise one scan, and write its outputs."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..errors import OutputError
+from ..errors import OutputError, UnsuitableImageError
 from ..inference.strength import removed_noise
-from ..io import check_scan_output, overlap, write_volume
+from ..io import check_scan_output, overlap, read_volume, scan_files, write_volume
 from ..io.formats import image_extension
+from ..io.magnitude import kind_by_voxels
 from ..volume import Volume
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Outputs:
+    """Where one scan's results go."""
+
     denoised: Path
     removed_noise: Path | None = None
 
@@ -21,6 +27,7 @@ class Outputs:
         return [self.denoised, self.removed_noise] if self.removed_noise else [self.denoised]
 
     def check(self, inputs: Sequence[Path], *, overwrite: bool) -> None:
+        """Raise OutputError if writing would be refused, or would touch one of `inputs`."""
         if self.removed_noise and overlap(self.denoised, self.removed_noise):
             raise OutputError(f"The output and the removed noise would share {self.denoised}. Rename one.")
         for path in self.paths:
@@ -40,3 +47,44 @@ class Outputs:
             )
             write_volume(noise, self.removed_noise, overwrite=overwrite)
         write_volume(denoised, self.denoised, overwrite=overwrite)
+
+
+def denoise_file(
+    scan: Path,
+    outputs: Outputs,
+    *,
+    model: str,
+    device: str = "auto",
+    strength: float = 1.0,
+    match: Path | None = None,
+    series: str | None = None,
+    overwrite: bool = False,
+    progress: Callable[[float], None] | None = None,
+) -> Volume:
+    """Read a scan, denoise it, write `outputs` and give the result. Outputs are checked before the work.
+
+    The arguments are those of `denoise`, `read_volume` and `write_volume`. DICOM that is no MR magnitude
+    image is refused, unless `series` names it.
+
+    Example:
+        denoise_file(Path("scan.nii.gz"), Outputs(Path("out.nii.gz")), model="self-supervised")
+    """
+    inputs = [scan, match] if match else [scan]
+    outputs.check(
+        [*inputs, *(f for each in inputs if each.is_file() for f in scan_files(each))], overwrite=overwrite
+    )
+    original = read_volume(scan, series=series)
+    if (kind := original.provenance.not_magnitude) and not series:
+        raise UnsuitableImageError(
+            f"{scan} is {kind}, and the models know only MR magnitude images. Give one of those, or "
+            "choose this one on purpose with --series."
+        )
+    if kind := kind or kind_by_voxels(original.voxels):
+        logger.warning("%s seems to be %s. The models know only MR magnitude images.", scan, kind)
+    reference = read_volume(match) if match else None
+
+    from ..inference.denoiser import Denoiser  # after the checks, so that bad input is refused at once
+
+    denoised = Denoiser(model, device)(original, strength=strength, match=reference, progress=progress)
+    outputs.write(original, denoised, overwrite=overwrite)
+    return denoised

@@ -41,7 +41,11 @@ def write_practice_cohort(
         for index in range(count):
             anatomy = _read_anatomy(heads[index % len(heads)]) if heads else None
             person = simulate_person(np.random.default_rng([seed, index]), anatomy, compressed_sensing)
-            for kind, volume in {"fast": person.fast, "reference": person.reference, "rois": person.labels}.items():
+            for kind, volume in {
+                "fast": person.fast,
+                "reference": person.reference,
+                "rois": person.labels,
+            }.items():
                 write_volume(volume, draft / kind / f"person{index + 1:02}.nii.gz")
             if progress:
                 progress((index + 1) / count)

@@ -1,8 +1,6 @@
 """One slice's header, alike for a classic file and for a frame of an enhanced one."""
 
-import re
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,8 +10,10 @@ from pydicom.filereader import read_partial
 from pydicom.multival import MultiValue
 from pydicom.uid import UID
 
-from ...errors import InputError
+from ...errors import InputError, UnsuitableImageError
 from ..files.geometry import check_size
+from .sources import DicomFile, open_dicom
+from .vendors import ge_component
 
 # Where an enhanced file keeps what a classic one has at its top level.
 _GROUPS = {
@@ -21,9 +21,10 @@ _GROUPS = {
     "PlaneOrientationSequence": "ImageOrientationPatient",
     "PixelMeasuresSequence": "PixelSpacing SliceThickness SpacingBetweenSlices",
     "PixelValueTransformationSequence": "RescaleSlope RescaleIntercept",
-    "FrameVOILUTSequence": "WindowCenter WindowWidth",
+    "FrameVOILUTSequence": "WindowCenter WindowWidth VOILUTFunction",
     "FrameContentSequence": "StackID TemporalPositionIndex FrameAcquisitionNumber",
     "MRImageFrameTypeSequence": "FrameType ComplexImageComponent",
+    "FrameAnatomySequence": "FrameLaterality",
     "MREchoSequence": "EffectiveEchoTime",
     "MRTimingAndRelatedParametersSequence": "RepetitionTime FlipAngle EchoTrainLength",
     "MRModifierSequence": "InversionRecovery InversionTimes",
@@ -37,6 +38,7 @@ _GROUPS = {
 GROUP_OF = {keyword: group for group, keywords in _GROUPS.items() for keyword in keywords.split()}
 ENHANCED_NAME = {
     "ImageType": "FrameType",
+    "ImageLaterality": "FrameLaterality",
     "EchoTime": "EffectiveEchoTime",
     "InversionTime": "InversionTimes",
     "ImagingFrequency": "TransmitterFrequency",
@@ -51,7 +53,9 @@ SERIES_UID_TAG = 0x0020000E
 
 @dataclass(eq=False)
 class Frame:
-    file: Path
+    """One slice: a classic file, or frame `index` of an enhanced one."""
+
+    file: DicomFile
     header: Dataset = field(repr=False)
     index: int = 0
     groups: tuple[Dataset, ...] = field(default=(), repr=False)
@@ -94,7 +98,7 @@ class Frame:
             value = dataset.get(key)
             if value is not None and value != "":
                 return list(value) if isinstance(value, MultiValue | list) else [value]
-        return []
+        return ge_component(self.header) if keyword == "ComplexImageComponent" else []
 
     def text(self, keyword: str) -> str:
         return "\\".join(map(str, self.values(keyword)))
@@ -109,39 +113,27 @@ class Frame:
         return float(next(iter(self.numbers(keyword)), default))
 
     @property
-    def scanner_denoising(self) -> str | None:
-        """The deep-learning reconstruction that the vendor's private tags name, if any."""
-
-        def private(dataset: Dataset, tag: int) -> str:
-            # With implicit VR a private value, even a sequence, arrives as bytes.
-            value = dataset[tag].value if tag in dataset else None
-            if isinstance(value, pydicom.Sequence):
-                return " ".join(private(item, 0x00211175) for item in value)
-            return value.decode("latin-1").strip(" \0") if isinstance(value, bytes) else str(value or "")
-
-        vendor = self.text("Manufacturer").upper()
-        if "PHILIPS" in vendor and "SENSE_AI" in private(self.header, 0x20051110):
-            return "Philips Compressed SENSE AI"
-        if "SIEMENS" in vendor:
-            types = [self.text("ImageType"), private(self.header, 0x00211175)]
-            types += [private(group, 0x002111FE) for group in self.groups]
-            if re.search(r"\bDR[BGS]\b", " ".join(types), re.ASCII):
-                return "Siemens Deep Resolve"
-        if vendor.startswith("GE") and re.search("[1-9]", private(self.header, 0x004310CA)):  # its level
-            return "GE AIR Recon DL"
-        return None
+    def rescale(self) -> tuple[float, float]:
+        """The slope and the intercept that turn stored values into the scan's units."""
+        slopes, intercepts = (
+            self.values(keyword) if self.numbers(keyword).size else []
+            for keyword in ("RescaleSlope", "RescaleIntercept")
+        )
+        return next(iter(slopes), 1.0), next(iter(intercepts), 0.0)
 
 
-def read_header(file: Path) -> Dataset:
-    header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+def read_header(file: DicomFile) -> Dataset:
+    """Everything before the pixels."""
+    with open_dicom(file) as stream:
+        header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
     del header[SIEMENS_CSA_GROUP << 16 : (SIEMENS_CSA_GROUP + 1) << 16]  # 100 kB a slice, and never used
     return header
 
 
-def read_identity(file: Path) -> tuple[str, str]:
+def read_identity(file: DicomFile) -> tuple[str, str]:
     """The series and instance UIDs, read quickly. Blank for a damaged file, which `find_stacks` will name."""
     try:
-        with file.open("rb") as stream:
+        with open_dicom(file) as stream:
             header = read_partial(stream, lambda tag, vr, length: tag > SERIES_UID_TAG, force=True)
         return str(header.SeriesInstanceUID), str(header.SOPInstanceUID)
     except Exception:  # pydicom raises many kinds
@@ -162,7 +154,8 @@ def is_scan(header: Dataset) -> bool:
     return "Image Storage" in sop_class.name or "BitsAllocated" in header or is_cut
 
 
-def frames_of(file: Path, header: Dataset) -> list[Frame]:
+def frames_of(file: DicomFile, header: Dataset) -> list[Frame]:
+    """Every slice of a file. Raises UnsuitableImageError for an image that has no place in the patient."""
     count = int(header.get("NumberOfFrames") or 1)
     check_size((header.Columns, header.Rows, count), file)
     if "PerFrameFunctionalGroupsSequence" in header:
@@ -174,5 +167,7 @@ def frames_of(file: Path, header: Dataset) -> list[Frame]:
     else:
         frames = [Frame(file, header)]
     if len(frames) != count or not all(frame.is_placed for frame in frames):
-        raise InputError(f"{file} does not say where its slices lie. Export the original series.")
+        if "BitsAllocated" not in header:  # it follows the geometry, so the header is cut short
+            raise EOFError
+        raise UnsuitableImageError(f"{file} does not say where its slices lie. Export the original series.")
     return frames

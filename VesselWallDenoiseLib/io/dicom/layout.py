@@ -1,10 +1,8 @@
 """Put a stack's slices in order on a regular grid, or say why they lie on none."""
 
-from pathlib import Path
-
 import numpy as np
 
-from ...errors import InputError
+from ...errors import InputError, UnsuitableImageError
 from ..files.geometry import SAME_PLACE, Grid, check_size
 from .frames import Frame
 from .stacks import Stack
@@ -15,7 +13,7 @@ SAME_SLICE_MM = 0.01
 def lay_out(stack: Stack) -> tuple[list[Frame], Grid]:
     """The frames in order along their normal, and their grid, which is right-handed."""
     if stack.faults:
-        raise stack.faults[0]
+        raise next(iter(stack.faults.values()))
     first = stack.frames[0]
     folder = first.file.parent
     size = (int(first.header.Columns), int(first.header.Rows), len(stack.frames))
@@ -42,18 +40,20 @@ def lay_out(stack: Stack) -> tuple[list[Frame], Grid]:
 def _check_grey_slices(frame: Frame) -> None:
     photometric = frame.text("PhotometricInterpretation")
     if photometric != "MONOCHROME2" or "ModalityLUTSequence" in frame.header:
-        raise InputError(
+        raise UnsuitableImageError(
             f"{frame.file} is a colour, inverted or remapped image ({photometric}). Give the original series."
         )
     if "MOSAIC" in frame.values("ImageType"):
-        raise InputError(f"{frame.file} is a mosaic of slices. Convert it to NIfTI with dcm2niix first.")
+        raise UnsuitableImageError(
+            f"{frame.file} is a mosaic of slices. Convert it to NIfTI with dcm2niix first."
+        )
 
 
 def _lone_slice_spacing(frame: Frame) -> float:
     return abs(frame.number("SpacingBetweenSlices", 0)) or abs(frame.number("SliceThickness", 0)) or 1.0
 
 
-def _check_none_missing_or_doubled(frames: list[Frame], steps: np.ndarray, folder: Path) -> None:
+def _check_none_missing_or_doubled(frames: list[Frame], steps: np.ndarray, folder: object) -> None:
     if steps[at := int(steps.argmin())] < SAME_SLICE_MM:
         raise InputError(
             f"A slice is doubled in {folder}: {frames[at]} and {frames[at + 1]} lie in the same place. "
@@ -69,7 +69,7 @@ def _check_none_missing_or_doubled(frames: list[Frame], steps: np.ndarray, folde
         )
 
 
-def _check_regular(frames: list[Frame], indices: np.ndarray, folder: Path) -> None:
+def _check_regular(frames: list[Frame], indices: np.ndarray, folder: object) -> None:
     """`indices` holds each slice's first voxel in grid coordinates, which should be (0, 0, k)."""
     uneven = np.abs(indices[:, 2] - np.arange(len(frames)))
     sideways = np.abs(indices[:, :2]).max(axis=1)

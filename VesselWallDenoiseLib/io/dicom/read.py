@@ -5,7 +5,6 @@ import os
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from ...volume import Volume
 from .frames import Frame
 from .layout import lay_out
 from .pixels import read_stored
-from .stacks import Stack, damaged
+from .sources import DicomFile, damaged
+from .stacks import Stack
 
 logger = logging.getLogger(__name__)
 
@@ -22,14 +22,16 @@ THREADS = min(8, os.cpu_count() or 1)
 
 
 def read_stack(stack: Stack) -> Volume:
-    """Values are stored value x RescaleSlope + RescaleIntercept, frame by frame, as Slicer shows them."""
+    """Values are stored value x RescaleSlope + RescaleIntercept, frame by frame, as Slicer shows them.
+
+    Padding, which the header marks as no part of the image, becomes 0.
+    """
     frames, grid = lay_out(stack)
     if stack.copies:
-        copy, first = stack.copies[0]
-        more = f", like {len(stack.copies) - 1} more copies" if len(stack.copies) > 1 else ""
-        logger.warning("%s is an exact copy of %s, and was left out%s.", copy, first, more)
+        more = f", like {len(stack.copies) - 1} more" if len(stack.copies) > 1 else ""
+        logger.warning("%s is a copy of another file, and was left out%s.", stack.copies[0], more)
 
-    scales = [(frame.number("RescaleSlope", 1), frame.number("RescaleIntercept", 0)) for frame in frames]
+    scales = [frame.rescale for frame in frames]
     for frame, (slope, intercept) in zip(frames, scales, strict=True):
         if slope == 0 or not np.isfinite([slope, intercept]).all():
             raise InputError(f"The rescale slope or intercept of {frame.file} is not valid. Export it again.")
@@ -38,16 +40,20 @@ def read_stack(stack: Stack) -> Volume:
     except TypeError:
         raise damaged(frames[0].file) from None
 
-    slices_in: dict[Path, list[int]] = defaultdict(list)
+    slices_in: dict[DicomFile, list[int]] = defaultdict(list)
     for k, frame in enumerate(frames):
         slices_in[frame.file].append(k)
 
-    def fill(file: Path) -> None:
+    def fill(file: DicomFile) -> None:
         stored = read_stored(file)
         for k in slices_in[file]:
             slope, intercept = scales[k]
             plane = stored[frames[k].index]
             voxels[k] = plane if scales[k] == (1, 0) else plane * slope + intercept
+            if limits := frames[k].values("PixelPaddingValue"):
+                # The cast mends a signed value that was written as unsigned.
+                padding = np.array(limits + frames[k].values("PixelPaddingRangeLimit")).astype(plane.dtype)
+                voxels[k][(plane >= padding.min()) & (plane <= padding.max())] = 0
 
     with ThreadPoolExecutor(THREADS) as pool:
         list(pool.map(fill, slices_in))

@@ -15,33 +15,31 @@ from ...volume import Volume
 from ..files.geometry import SAME_PLACE, Grid
 from ..formats import image_extension
 from .derived_header import WRITER, decimal, derived_header, refer_to
+from .description import series_description
 from .frames import Frame
 from .layout import lay_out
 from .pixels import save
+from .scaling import choose_scaling
 from .stacks import find_stacks, stacks_at
 
 logger = logging.getLogger(__name__)
 
 MAX_LENGTH = 65535
-WINDOW_SAMPLES = 200_000
 
 
 def write_series(volume: Volume, folder: Path) -> None:
     """Fill the empty `folder`, one file a slice."""
-    volume, sources = match_source(volume)
+    volume, sources, traits = _match_source(volume)
     if not sources:
         logger.warning(
             "The scan did not come from DICOM, so its series has no patient and a study of its own."
         )
     grid = Grid.of(volume)
     header = derived_header(sources[0] if sources else None, volume.provenance)
+    header.SeriesDescription = series_description(sources[0] if sources else None, traits, volume.provenance)
     voxels = _finite(volume.voxels)
-    dtype, slope = _fitting_scale(voxels)
-    _describe_pixels(header, grid, dtype, slope)
-    centre, width = _window(voxels, slope)
-    header.WindowCenter, header.WindowWidth = decimal(centre), decimal(width)
-    if width < 2:  # the default window function counts in whole values
-        header.VOILUTFunction = "LINEAR_EXACT"
+    scaling = choose_scaling(voxels, sources, is_removed_noise=volume.provenance.is_removed_noise)
+    _describe_grid(header, grid)
 
     for k, plane in enumerate(voxels):
         header.SOPInstanceUID = generate_uid(None)
@@ -50,20 +48,20 @@ def write_series(volume: Volume, folder: Path) -> None:
             refer_to(sources[k], header)
         else:
             header.ImagePositionPatient = [*map(decimal, grid.origin + k * grid.axes[2])]
-        stored = np.rint(np.divide(plane, slope, dtype=np.float64)).astype(dtype)
-        header.add_new("PixelData", "OW", stored.tobytes())
+        scaling.store(plane, k, header)
         save(header, folder / f"IM{k + 1:05}.dcm", ExplicitVRLittleEndian)
 
 
 def is_our_slice(file: Path) -> bool:
+    """Whether VesselWallDenoise wrote this DICOM file."""
     try:
         return file.is_file() and read_file_meta_info(file).get("ImplementationVersionName") == WRITER
     except (InvalidDicomError, EOFError, ValueError):
         return False
 
 
-def match_source(volume: Volume) -> tuple[Volume, list[Frame]]:
-    """The volume in DICOM's slice order, with each slice's source. Raises if it cannot be a series."""
+def _match_source(volume: Volume) -> tuple[Volume, list[Frame], dict[str, str]]:
+    """The volume in DICOM's slice order, each slice's source, and the traits of the source's stack."""
     files = [Path(file) for file in volume.provenance.source_files]
     if not files or image_extension(files[0]):
         grid = Grid.of(volume)
@@ -71,10 +69,14 @@ def match_source(volume: Volume) -> tuple[Volume, list[Frame]]:
             raise OutputError(
                 "A DICOM series cannot keep this sheared or very long grid. Write a .nrrd file."
             )
-        return (volume if np.linalg.det(grid.axes) > 0 else _reversed(volume)), []
+        volume = replace(volume, direction=grid.squared().direction)
+        return (volume if np.linalg.det(grid.axes) > 0 else _reversed(volume)), [], {}
 
     stacks = stacks_at(files[0]) if len(files) == 1 else find_stacks(files)
-    stacks = [stack for stack in stacks if stack.key == volume.provenance.source_stack] or stacks
+    if key := volume.provenance.source_stack:
+        stacks = [stack for stack in stacks if stack.key == key]
+        if not stacks:
+            raise OutputError("The source files changed since they were read. Read the scan again.")
     if len(stacks) != 1:
         raise OutputError(
             f"The source files hold {len(stacks)} DICOM volumes, not one. "
@@ -86,7 +88,7 @@ def match_source(volume: Volume) -> tuple[Volume, list[Frame]]:
     for candidate in (volume, _reversed(volume)):
         grid = Grid.of(candidate)
         if grid.size == source_grid.size and source_grid.offset_from(grid.axes, grid.origin) < 2 * SAME_PLACE:
-            return candidate, frames
+            return candidate, frames, stacks[0].traits
     raise OutputError(
         "The volume no longer lies on the grid of its DICOM source: it was cropped, moved or resampled. "
         "Denoise the series as it was loaded, or write a .nrrd file."
@@ -111,33 +113,10 @@ def _finite(voxels: np.ndarray) -> np.ndarray:
     return np.where(is_finite, voxels, 0)
 
 
-def _fitting_scale(voxels: np.ndarray) -> tuple[np.dtype, float]:
-    """A 16-bit type and the finest slope that fits. There is no intercept, so zero stays zero."""
-    low, high = float(voxels.min()), float(voxels.max())
-    dtype = np.dtype("<u2" if low >= 0 else "<i2")
-    limits = np.iinfo(dtype)
-    if limits.min <= low and high <= limits.max and all((plane == np.rint(plane)).all() for plane in voxels):
-        return dtype, 1.0
-    return dtype, float(f"{max(-low, high) / limits.max * 1.00001:.6g}")  # rounding must not overflow
-
-
-def _window(voxels: np.ndarray, slope: float) -> tuple[float, float]:
-    """Centre and width that span all but the outliers."""
-    stride = max(1, round((voxels.size / WINDOW_SAMPLES) ** 0.5))
-    sample = voxels[:, ::stride, ::stride].astype(np.float64)
-    signal = sample[sample != 0]  # a masked scan is mostly zeros
-    low, high = np.percentile(signal, [0.5, 99.5]) if signal.size else (0, 0)
-    low = min(low, 0)
-    return float(f"{(low + high) / 2:.6g}"), float(f"{max(high - low, slope):.6g}")
-
-
-def _describe_pixels(header: Dataset, grid: Grid, dtype: np.dtype, slope: float) -> None:
+def _describe_grid(header: Dataset, grid: Grid) -> None:
     header.SamplesPerPixel = 1
     header.PhotometricInterpretation = "MONOCHROME2"
     header.Columns, header.Rows = grid.size[:2]
-    header.BitsAllocated, header.BitsStored, header.HighBit = 16, 16, 15
-    header.PixelRepresentation = int(dtype.kind == "i")
-    header.RescaleIntercept, header.RescaleSlope, header.RescaleType = "0", decimal(slope), "US"
     header.PixelSpacing = [decimal(grid.spacing[1]), decimal(grid.spacing[0])]
     header.ImageOrientationPatient = [*map(decimal, np.reshape(grid.direction, (3, 3)).T[:2].flat)]
     header.SpacingBetweenSlices = decimal(grid.spacing[2])

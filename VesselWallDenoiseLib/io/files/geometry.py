@@ -83,7 +83,7 @@ def millimetres_in(unit: str, path: Path) -> float:
     raise InputError(f"{path} gives its voxel size in {unit[:20]!a}, an unknown unit. Save it in mm.")
 
 
-def check_size(size: tuple[int, ...], path: Path) -> None:
+def check_size(size: tuple[int, ...], path: object) -> None:
     """Refuse a header that claims over MAX_VOXELS, before memory is taken."""
     if math.prod(size) > MAX_VOXELS:
         raise InputError(

@@ -1,0 +1,88 @@
+"""Tell what is no MR magnitude image: by its header, its name, or its voxels.
+
+Each function gives what the image is instead, such as "a phase image", or None if nothing speaks against it.
+"""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+# Values of DICOM's image type, as the standard and the vendors spell them.
+_KIND_OF_TYPE = {
+    "a phase image": r"P|PHASE.*|VELOCITY.*",
+    "a real or imaginary image": r"R|I|REAL|IMAGINARY",
+    "a parameter map": r"E?ADC|EXP|FA|TENSOR.*|R?CB[FV]|RELCB[FV]|MTT|TTP|(.*[ _]|T[12]|B[01]|FIELD)?MAP",
+    "a subtraction": r"SUB|.*SUBTRACT(ION)?",
+    "a projection": r"PROJECTION.IMAGE|PJN|(MIN_?|MAX_?|M)IP(_[A-Z]+)?",
+}
+_MAP_WORDS = r"(?<![a-z])e?adc(?![a-z])|apparent diffusion|(t[12](star)?|r2star|b[01]|field)_?map"
+_KIND_OF_NAME = {
+    "a phase image": r"part-phase|[-_ ]pha?$|(?<![a-z])phase(map|diff)?\d*$",
+    "a parameter map": rf"{_MAP_WORDS}|_fa$",
+}
+_CONTRAST_PHASE = re.compile(r"(arterial|venous|delayed|late|early|in|out|of|opp|opposed)[-_ ]phase")
+_FEWEST_GREY_LEVELS = 17
+_SAMPLE_SLICES = 10
+_ENDS = (slice(None, 6), slice(-6, None))
+
+
+def kind_by_header(modality: str, image_type: Iterable[str], description: str) -> str | None:
+    """From DICOM's Modality, ImageType and SeriesDescription.
+
+    Example:
+        >>> kind_by_header("MR", ["ORIGINAL", "PRIMARY", "P", "ND"], "swi")
+        'a phase image'
+    """
+    if modality not in ("MR", "OT", ""):
+        return f"a {modality[:16]} series"
+    for value in image_type:
+        for kind, pattern in _KIND_OF_TYPE.items():
+            if re.fullmatch(pattern, str(value).strip().upper()):
+                return kind
+    is_map = re.search(_MAP_WORDS, description.lower())
+    return "a parameter map" if is_map and "DERIVED" in image_type else None
+
+
+def kind_by_name(name: str) -> str | None:
+    """From a file's name without its extension, as dcm2niix, BIDS and people write it.
+
+    Example:
+        >>> kind_by_name("dwi_ADC")
+        'a parameter map'
+    """
+    name = _CONTRAST_PHASE.sub("", name.lower())
+    return next((kind for kind, pattern in _KIND_OF_NAME.items() if re.search(pattern, name)), None)
+
+
+def kind_by_voxels(voxels: np.ndarray) -> str | None:
+    """From the values, indexed (k, j, i): a scan has noise, few negative values, and no phase wraps.
+
+    Example:
+        >>> kind_by_voxels(np.ones((4, 4, 4)))
+        'a label map or a mask'
+    """
+    filled = np.flatnonzero([plane.any() for plane in voxels])
+    if not filled.size:
+        return "blank"
+    chosen = filled[np.unique(np.linspace(0, filled.size - 1, _SAMPLE_SLICES).round().astype(int))]
+    sample = np.nan_to_num(voxels[chosen].astype(np.float32), posinf=0, neginf=0)
+    levels, counts = np.unique(sample, return_counts=True)
+    inside = sample != levels[counts.argmax()]  # the commonest value is the background
+    steps = [np.abs(np.diff(sample, axis=axis))[np.delete(inside, 0, axis)] for axis in (1, 2)]
+    if len(levels) < _FEWEST_GREY_LEVELS or min(np.mean(s == 0) if s.size else 0 for s in steps) > 0.6:
+        return "a label map or a mask"
+    low, high = np.percentile(sample[inside], [1, 99])
+    if low < -0.4 * high:
+        return "an image with large negative values (phase, real, CT or a difference)"
+    return "a phase image" if _is_wrapped(sample, np.concatenate(steps)) else None
+
+
+def _is_wrapped(sample: np.ndarray, steps: np.ndarray) -> bool:
+    """Phase fills its range in air, is smooth in tissue, and there jumps from one end to the other."""
+    low, span = sample.min(), np.ptp(sample)
+    if np.mean(steps > 0.85 * span) > 0.002 + 2 * np.mean((steps > 0.3 * span) & (steps < 0.7 * span)):
+        return True
+    corners = np.concatenate([sample[:, rows, columns] for rows in _ENDS for columns in _ENDS], axis=None)
+    shares = np.histogram(corners, 4, (low, low + span))[0] / corners.size
+    return bool(shares.min() > 0.18 and np.mean(steps < 0.05 * span) > 0.22)
