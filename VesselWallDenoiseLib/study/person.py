@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import measure
 from ..errors import InputError
-from ..inference.cards import checksum, fingerprint
+from ..inference.cards import fingerprint
 from ..inference.denoiser import Denoiser
 from ..io import read_rois, read_volume
 from ..measure.geometry.scans import REFERENCE, Scan
@@ -27,7 +27,7 @@ from .measures.parenchyma import propose_parenchyma
 from .measures.removed_noise import removed_noise_of
 from .methods import BLUR_VOXELS, INPUT, MATCHED, SELF_SUPERVISED, ComparedMethods, acquired_steps
 from .report.examples import ExampleImages, cut_examples
-from .scoring.volumes import volume_file, write_blinded
+from .scoring.volumes import code_of, volume_file, write_blinded
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,15 @@ class StudyPlan:
     seed: int
     device: str
     versions: dict[str, str]
-    reading_folder: Path | None
+    reading_folder: Path
+    for_reading: bool
+    """Whether blinded volumes are written into `reading_folder`."""
+
+    @property
+    def weights(self) -> dict[str, str]:
+        """By method, the checksum of the weights that it uses. Methods without a network are absent."""
+        weights = {name: model.card.checksum for name, model in self.models.items()}
+        return weights | {MATCHED: weights[SELF_SUPERVISED]}
 
 
 @dataclass
@@ -59,6 +67,7 @@ class PersonResults:
     notes: list[str] = field(default_factory=list)
 
     def add(self, outcome: outcomes.OutcomeMeasure, method: str, value: float | None, part: str = "") -> None:
+        """Keep one value of one ROI or reader, which `part` names. A missing value is passed over."""
         if value is not None and np.isfinite(value):
             self.values.setdefault(outcome.key, {}).setdefault(method, {})[part] = float(value)
 
@@ -74,6 +83,7 @@ class PersonResults:
 def study_person(
     person: PersonFiles, plan: StudyPlan, progress: Callable[[float], None]
 ) -> tuple[PersonResults, ExampleImages]:
+    """Her results, and the slices for the report's pictures. `progress` gets the share that is done."""
     measured = PersonResults(person.name)
     drawn = [roi for path in person.rois for roi in read_rois(path)]
     fast, long = read_volume(person.fast), read_volume(person.reference)
@@ -99,6 +109,7 @@ def study_person(
         "shift_mm": alignment.shift_mm,
         "rotation_degrees": alignment.rotation_degrees,
         "gain": alignment.gain,
+        "anatomy_correlation": alignment.anatomy_correlation,
         "tissue_level": level,
         "blur_mm": methods.blur_mm,
     }
@@ -132,17 +143,24 @@ def study_person(
     with measured.trying("radiomics"):
         _measure_radiomics(measured, scans, drawn, plan.squares, lambda done: progress(0.7 + 0.2 * done))
 
-    # Scores outlive a second run and a model's new name, but not a change of the scans or of the weights.
-    weights = {name: model.card.checksum for name, model in plan.models.items()}
-    weights[MATCHED] = MATCHED + weights[SELF_SUPERVISED]
-    measured.codes = {
-        name: checksum(f"{fingerprints} {weights.get(name, name)}".encode())[:16] for name in scans
-    }
-    if plan.reading_folder:
-        for name in sorted(scans, key=measured.codes.__getitem__):  # so that no file's age tells its method
-            file = volume_file(plan.reading_folder, measured.codes[name])
-            write_blinded(scans[name], level, file)
+    measured.codes = _blind(scans, fingerprints, level, plan)
     return measured, cut_examples(list(scans.values()), regions, level)
+
+
+def _blind(scans: dict[str, Scan], fingerprints: list[str], level: float, plan: StudyPlan) -> dict[str, str]:
+    """Give each method's volume its code, and write those that the readers do not have yet."""
+    # A code does not depend on names, so that scores outlive a person's or a model's new name.
+    made_by = plan.weights | {MATCHED: MATCHED + plan.weights[MATCHED]}
+    codes, missing = {}, {}
+    for name, scan in scans.items():
+        codes[name], is_stored = code_of(
+            scan, f"{fingerprints} {made_by.get(name, name)}", plan.reading_folder
+        )
+        if plan.for_reading and not is_stored:
+            missing[codes[name]] = scan
+    for code in sorted(missing):  # in this order, so that no file's age tells its method
+        write_blinded(missing[code], level, volume_file(plan.reading_folder, code))
+    return codes
 
 
 def _measure_rois(measured: PersonResults, scans: dict[str, Scan], regions: list[Roi], level: float) -> None:

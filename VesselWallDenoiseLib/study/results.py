@@ -10,6 +10,7 @@ from .measures import outcomes
 from .measures.outcomes import OutcomeMeasure
 from .methods import INPUT, SELF_SUPERVISED
 from .person import PersonResults
+from .scoring.key import BlindingKey
 from .scoring.scores import Score
 from .statistics import PairedTest, paired_test
 
@@ -19,6 +20,8 @@ BASELINES = (INPUT, REFERENCE, SELF_SUPERVISED)
 
 @dataclass
 class StudyResults:
+    """Everything that a report shows."""
+
     methods: list[str]
     people: list[PersonResults] = field(default_factory=list)
     unpaired: list[str] = field(default_factory=list)
@@ -27,32 +30,49 @@ class StudyResults:
     failed_dicom: set[str] = field(default_factory=set)
     """Those whose reason stays out of the report: scanners put patients' names and UIDs in file names."""
     scores: list[dict[str, object]] = field(default_factory=list)
-    outdated_scores: int = 0
+    unused_scores: int = 0
+    """How many scores are of people who have left, or of volumes that the key does not know."""
+    earlier_arms: list[str] = field(default_factory=list)
+    """Volumes that were scored and then superseded, as by new weights. They have scores and nothing else."""
+    _only_scored: list[PersonResults] = field(default_factory=list)
 
-    def add_scores(self, scores: Iterable[Score]) -> None:
-        volumes: dict[str, list[tuple[PersonResults, str]]] = {}
+    @property
+    def arms(self) -> list[str]:
+        """The methods, and then the earlier arms."""
+        return [*self.methods, *self.earlier_arms]
+
+    def add_scores(self, scores: Iterable[Score], key: BlindingKey) -> None:
+        """Give each score to the person and the arm whose volume the reader saw."""
+        shown: dict[str, list[tuple[str, str]]] = {}
         for measured in self.people:
             for method, code in measured.codes.items():  # two names for one model share a volume
-                volumes.setdefault(code, []).append((measured, method))
+                shown.setdefault(code, []).append((measured.person, method))
+        shown |= {code: [owner] for code, owner in key.earlier_arms(shown).items()}
+        people = {each.person: each for each in self.people}
         for score in scores:
-            self.outdated_scores += score.code not in volumes
-            for measured, method in volumes.get(score.code, ()):
-                measured.add(outcomes.VISUAL[score.criterion], method, score.value, part=score.reader)
-                about = {"person": measured.person, "method": method, "reader": score.reader}
+            self.unused_scores += score.code not in shown
+            for person, arm in shown.get(score.code, ()):
+                if person not in people:  # she failed in this run
+                    people[person] = PersonResults(person)
+                    self._only_scored.append(people[person])
+                people[person].add(outcomes.VISUAL[score.criterion], arm, score.value, part=score.reader)
+                about = {"person": person, "method": arm, "reader": score.reader}
                 self.scores.append(about | {"criterion": score.criterion, "score": score.value})
+        self.earlier_arms = sorted({str(row["method"]) for row in self.scores} - set(self.methods))
 
     def values(self, outcome: OutcomeMeasure, method: str) -> dict[str, float]:
         """By person. All her methods are averaged over the same ROIs or readers, if they share any."""
         values = {}
-        for measured in self.people:
+        for measured in (*self.people, *self._only_scored):
             if parts := _parts(measured, outcome, method):
-                others = measured.values[outcome.key].values()
+                others = [each for arm, each in measured.values[outcome.key].items() if arm in self.methods]
                 shared = [value for part, value in parts.items() if all(part in other for other in others)]
                 values[measured.person] = float(np.mean(shared or list(parts.values())))
         return values
 
     def methods_with(self, outcome: OutcomeMeasure) -> list[str]:
-        return [method for method in self.methods if self.values(outcome, method)]
+        """The arms that have a value of this outcome for anyone."""
+        return [method for method in self.arms if self.values(outcome, method)]
 
     def pairs(self, outcome: OutcomeMeasure, method: str, other: str) -> np.ndarray:
         """Two rows, with a column a person. Only an ROI or a reader that has both values counts."""
@@ -64,6 +84,7 @@ class StudyResults:
         return np.reshape(pairs, (-1, 2)).T
 
     def test(self, outcome: OutcomeMeasure, method: str, other: str) -> PairedTest | None:
+        """The paired test of `method` minus `other`, or None if nobody has both."""
         pairs = self.pairs(outcome, method, other)
         return paired_test(*pairs) if pairs.size else None
 
@@ -72,7 +93,7 @@ class StudyResults:
         return {
             (method, baseline): test
             for place, baseline in enumerate(BASELINES)
-            for method in self.methods
+            for method in self.arms
             if method not in BASELINES[: place + 1] and (test := self.test(outcome, method, baseline))
         }
 

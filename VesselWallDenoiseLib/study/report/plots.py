@@ -25,7 +25,7 @@ _MARKS = {INPUT: "*", REFERENCE: "†"}
 
 
 def _colour(results: StudyResults, method: str) -> str:
-    return _COLOURS[results.methods.index(method) % len(_COLOURS)]
+    return _COLOURS[results.arms.index(method) % len(_COLOURS)]
 
 
 def outcome_plots(results: StudyResults, outcomes: Sequence[OutcomeMeasure]) -> Figure | None:
@@ -33,7 +33,7 @@ def outcome_plots(results: StudyResults, outcomes: Sequence[OutcomeMeasure]) -> 
     shown = [outcome for outcome in outcomes if results.methods_with(outcome)]
     if not shown:
         return None
-    methods = [each for each in results.methods if any(results.values(outcome, each) for outcome in shown)]
+    methods = [each for each in results.arms if any(results.values(outcome, each) for outcome in shown)]
     rows = math.ceil(len(shown) / _COLUMNS)
     figure = Figure((WIDTH, rows * (0.55 + 0.24 * len(methods))), layout="constrained")
     grid = figure.subplots(rows, min(_COLUMNS, len(shown)), sharey=True, squeeze=False).ravel()

@@ -12,6 +12,19 @@ from . import paper
 AGREEMENT_OUTCOMES = (outcomes.THICKNESS, outcomes.EDGE)
 # Users' programs read these columns, so none may be renamed.
 _SUMMARY_COLUMNS = ("n", "mean", "sd", "low", "high", "ks_p", "lilliefors_p", "note")
+_PEOPLE_COLUMNS = (
+    *(
+        "shift_mm",
+        "rotation_degrees",
+        "gain",
+        "tissue_level",
+        "blur_mm",
+        "parenchyma",
+        "lesions",
+        "lesion_mm",
+    ),
+    *("squares", "squares_from", "anatomy_correlation"),
+)
 _TEST_COLUMNS = ("n", "difference", "low", "high", "t", "p", "note")
 _AGREEMENT_COLUMNS = ("n", "bias", "low", "high", "lower_limit", "upper_limit", "note")
 
@@ -27,13 +40,15 @@ def make_tables(results: StudyResults) -> dict[str, Table]:
         "values": [
             {"person": person, "method": method, "outcome": outcome.key, "value": value}
             for outcome in outcomes.ALL
-            for method in results.methods
+            for method in results.arms
             for person, value in results.values(outcome, method).items()
         ],
         "rois": [_of(each.person, record) for each in people for record in each.rois],
         "ccc-features": [_of(each.person, record) for each in people for record in each.features],
         "scores": results.scores,
-        "people": [{"person": each.person, **each.facts} for each in people],
+        "people": [
+            {"person": each.person} | {key: each.facts.get(key) for key in _PEOPLE_COLUMNS} for each in people
+        ],
     }
     return {
         name: Table(list({key: None for record in rows for key in record}), rows)

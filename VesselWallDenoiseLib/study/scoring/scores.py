@@ -29,7 +29,7 @@ def read_scores(folder: Path) -> list[Score]:
     """Every score of every reader in a study's folder `reading`."""
     files: dict[str, Path] = {}
     scores = []
-    for file in sorted((folder / SCORES_FOLDER).glob("[!.]*.json")):
+    for file in sorted((folder / SCORES_FOLDER).glob("[!.]*.[jJ][sS][oO][nN]")):
         reader, answers = read_answers(file)
         if (other := files.setdefault(name_key(reader), file)) != file:
             raise InputError(f"{other} and {file} hold the same reader's scores. Keep one of them.")
@@ -39,18 +39,16 @@ def read_scores(folder: Path) -> list[Score]:
 
 def read_answers(file: Path) -> tuple[str, Answers]:
     """The reader's name and her scores. A file that cannot be read is refused, never passed over."""
-    stored = read_json(file, "reader", "scores")
-    try:
-        answers = {
-            (code, criterion): value
-            for code, given in stored["scores"].items()
-            for criterion, value in given.items()
-        }
-        if all(kind in CRITERIA and value in SCORES for (_, kind), value in answers.items()):
-            return stored["reader"].strip(), answers
-    except AttributeError:
-        pass
-    raise InputError(f"{file} holds something other than scores from 0 to 3. Restore it from a copy.")
+    reader, answers = read_json(file, _parse)
+    if not all(kind in CRITERIA and value in SCORES for (_, kind), value in answers.items()):
+        raise InputError(f"{file} holds something other than scores from 0 to 3. Restore it from a copy.")
+    return reader, answers
+
+
+def _parse(stored: dict) -> tuple[str, Answers]:
+    by_volume = stored["scores"].items()
+    answers = {(code, criterion): value for code, given in by_volume for criterion, value in given.items()}
+    return stored["reader"].strip(), answers
 
 
 def write_answers(file: Path, reader: str, answers: Answers) -> None:

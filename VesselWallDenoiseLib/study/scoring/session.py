@@ -36,6 +36,8 @@ class ScoringSession:
         if not key:
             raise InputError("The scores need a reader. Type your name or initials.")
         seed, codes = read_list(self._folder)
+        if not codes:
+            raise InputError(f"{folder} holds no volumes to score. Run the study without --no-reading.")
         # Sorting by a hash, unlike a shuffle, keeps the order when people are added to the study.
         self.codes = sorted(codes, key=lambda code: _digest(seed, key, code))
         stem = re.sub(r"[^a-z0-9]+", "-", key)[:32].strip("-") or "reader"

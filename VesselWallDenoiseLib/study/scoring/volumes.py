@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ...io import write_volume
+from ...inference.cards import checksum
+from ...io import read_volume, write_volume
 from ...measure.geometry.scans import Scan
+from ...numerics.levels import sparse_view
 from ..stored import read_json, write_json
 
 READING_FOLDER = "reading"
@@ -18,6 +20,7 @@ TISSUE_VALUE = 1000
 """Every volume is stored alike: in 16 bits, with the person's tissue near this value."""
 
 _SAME_TIME = 946_728_000  # in the year 2000; true dates would sort the volumes by person
+_SAME_PICTURE = 0.01  # RMS, as a share of the tissue; devices differ by less than this
 _CODE = re.compile(r"[0-9a-f]{16}")
 
 
@@ -41,18 +44,45 @@ def write_blinded(scan: Scan, level: float, file: Path) -> None:
     os.utime(file, (_SAME_TIME, _SAME_TIME))
 
 
+def code_of(scan: Scan, recipe: str, folder: Path) -> tuple[str, bool]:
+    """The code of a volume, and whether `folder` already holds it.
+
+    `recipe` says which scans and weights it was made from. If the folder holds another picture from the
+    same recipe, as after a change of the software, this one gets a new code and none of the other's scores.
+    """
+    code = checksum(recipe.encode())[:16]
+    while True:
+        try:
+            stored = read_volume(volume_file(folder, code)).voxels
+        except InputError:
+            return code, False
+        if stored.shape == scan.shape and _is_same_picture(stored, scan.volume.voxels):
+            return code, True
+        code = checksum(code.encode())[:16]
+
+
+def _is_same_picture(stored: np.ndarray, voxels: np.ndarray) -> bool:
+    """Whether they differ only by a factor. Voxels that were too bright for 16 bits do not count."""
+    old, new = (sparse_view(each).astype(float).ravel() for each in (stored, voxels))
+    usable = np.isfinite(new) & (np.abs(old) < np.iinfo(np.int16).max)
+    old, new = old[usable], new[usable]
+    difference = old - new * (old @ new) / (new @ new or 1)
+    return bool(np.sqrt(np.mean(difference**2)) < _SAME_PICTURE * TISSUE_VALUE)
+
+
 def list_for_reading(folder: Path, codes: Iterable[str], seed: int) -> None:
-    """Other volumes are deleted, so that a person who has left the study reaches no reader. Scores stay."""
-    listed = set(codes)
-    write_json(folder / LIST_FILE, {"seed": seed, "volumes": sorted(listed)})
-    for file in folder.glob("*.nrrd"):
-        if _CODE.fullmatch(file.stem) and file.stem not in listed:
-            file.unlink()
+    """Say which volumes readers are shown. `seed` sets each reader's order."""
+    write_json(folder / LIST_FILE, {"seed": seed, "volumes": sorted(set(codes))})
 
 
 def read_list(folder: Path) -> tuple[int, list[str]]:
     """The seed of the reading order, and the codes of the volumes to be scored."""
-    listed = read_json(folder / LIST_FILE, "seed", "volumes")
-    if not listed["volumes"] or not all(_CODE.fullmatch(str(code)) for code in listed["volumes"]):
-        raise InputError(f"{folder} holds no volumes to score. Run the study without --no-reading.")
-    return listed["seed"], listed["volumes"]
+    return read_json(
+        folder / LIST_FILE,
+        lambda stored: (stored["seed"], [code for code in stored["volumes"] if _CODE.fullmatch(code)]),
+    )
+
+
+def stored_codes(folder: Path) -> set[str]:
+    """The codes of the volumes that are in the folder, listed or not."""
+    return {file.stem for file in folder.glob("*.nrrd") if _CODE.fullmatch(file.stem)}
