@@ -115,7 +115,7 @@ SCRIPT_WITHOUT_A_GUARD = """
 import os, numpy as np
 from VesselWallDenoiseLib.measure.radiomics import feature_pool as pool
 print("top level", flush=True)
-pool._SQUARES_WORTH_A_PROCESS, pool._cores = 1, lambda: 2
+pool._SQUARES_WORTH_A_PROCESS, pool.usable_cores = 1, lambda: 2
 pixels = list(np.random.default_rng(0).normal(size=(4, 16, 16)))
 print(pool.features_of_all(pixels) == list(map(pool.features_of, pixels)), flush=True)
 pool.features_of_all(pixels, lambda done: done == 1 and os._exit(0))
@@ -140,7 +140,7 @@ def test_a_childs_error_is_shown_and_cancel_stops_the_work(monkeypatch):
     with pytest.raises(Cancelled):
         feature_pool.features_of_all([pixels, None], cancel)
     monkeypatch.setattr(feature_pool, "_SQUARES_WORTH_A_PROCESS", 1)
-    monkeypatch.setattr(feature_pool, "_cores", lambda: 2)
+    monkeypatch.setattr(feature_pool, "usable_cores", lambda: 2)
     with pytest.raises(TypeError) as caught:
         feature_pool.features_of_all([None, pixels])
     assert "in features_of" in str(caught.value.__cause__)

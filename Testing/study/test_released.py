@@ -2,14 +2,18 @@
 
 import csv
 import json
+import shutil
 import zipfile
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
-from VesselWallDenoiseLib import run_study
+from VesselWallDenoiseLib import read_volume, run_study, write_volume
 from VesselWallDenoiseLib.cli import app
+from VesselWallDenoiseLib.study import run
+from VesselWallDenoiseLib.study.person import study_person
+from VesselWallDenoiseLib.study.report import write
 from VesselWallDenoiseLib.study.scoring.session import ScoringSession
 
 pytest.importorskip("radiomics")
@@ -58,7 +62,86 @@ def test_a_reader_goes_on_where_she_stopped():
     assert session.volume().voxels.shape == (4, 64, 64)
 
 
-def test_a_study_that_is_run_again_keeps_the_scores_of_the_scans():
-    before = [row for row in scores() if row[1] in ("input", "reference")]
-    run_study(fast="fast", reference="long", rois="rois", out="study", squares=6)
-    assert before and set(before) <= set(scores())
+@pytest.fixture
+def study(monkeypatch):
+    """Runs the study with new weights for one model. The slow figures are left out."""
+    load = run.load_models
+
+    def with_new_weights(own, device):
+        models = load(own, device)
+        return models | {"self-supervised": models["unsupervised"]}
+
+    monkeypatch.setattr(run, "load_models", with_new_weights)
+    monkeypatch.setattr(write, "_figures", lambda *_: ())
+    return lambda **options: run_study(fast="fast", reference="long", out="study", squares=6, **options)
+
+
+def volumes():
+    return {file.name: file.read_bytes() for file in Path("study/reading").glob("*.nrrd")}
+
+
+def without_release(rows):
+    return sorted((person, arm.removesuffix(" (release 0.1.0)"), *rest) for person, arm, *rest in rows)
+
+
+def test_new_weights_keep_every_score_with_its_arm_and_every_volume_that_was_scored(study):
+    before, seen = scores(), volumes()
+    study()
+    after, arms = scores(), {row[1] for row in scores()}
+    assert len(before) == 17 and without_release(after) == before
+    assert {"input", "reference", "self-supervised (release 0.1.0)", "matched (release 0.1.0)"} <= arms
+    assert not {"self-supervised", "matched"} & arms
+    assert seen.items() < volumes().items()
+    assert "self-supervised (release 0.1.0)" in Path("study/report.html").read_text("utf-8")
+    session = ScoringSession("study", "AB")
+    assert f"{session.codes[session.number - 1]}.nrrd" not in seen
+
+    for kind in ("fast", "long"):
+        Path(kind, "p1.nii.gz").rename(f"{kind}/code 7.nii.gz")
+    study(for_reading=False)
+    assert scores() == [("code 7", *row[1:]) for row in after]
+    assert seen.items() < volumes().items()
+
+
+def test_scores_that_come_back_after_the_upgrade_find_their_arms(study):
+    before, seen = scores(), volumes()
+    shutil.move("study/reading/scores", "with the readers")
+    study()
+    shutil.move("with the readers", "study/reading/scores")
+    study()
+    assert without_release(scores()) == before and seen.items() < volumes().items()
+
+
+def add_second_person():
+    for kind in ("fast", "long"):
+        scan = read_volume(f"{kind}/p1.nii.gz")
+        write_volume(scan.with_voxels(scan.voxels + 1), f"{kind}/p2.nii.gz")
+
+
+def test_a_person_who_fails_keeps_her_scores_and_an_unexpected_error_its_traceback(
+    study, monkeypatch, caplog
+):
+    def fail_for_p1(person, *others):
+        return 1 / 0 if person.name == "p1" else study_person(person, *others)
+
+    before, seen = scores(), volumes()
+    add_second_person()
+    monkeypatch.setattr(run, "study_person", fail_for_p1)
+    assert "ZeroDivisionError" in study().failed["p1"]
+    assert "in fail_for_p1" in caplog.text and "division by zero" in caplog.text
+    assert without_release(scores()) == before and seen.items() < volumes().items()
+
+
+def test_a_person_who_has_left_reaches_no_reader_even_without_for_reading(study):
+    add_second_person()
+    Path("fast/p1.nii.gz").unlink()
+    assert study(for_reading=False).unused_scores == 17
+    assert not volumes() and json.loads(Path("study/reading/reading.json").read_text())["volumes"] == []
+    assert not any('"p1"' in file.read_text() for file in Path("study/work").glob("*.json"))
+    assert len(list(Path("study/reading/scores").iterdir())) == 2
+
+
+def test_a_person_with_no_parenchyma_is_reported(study):
+    results = study(for_reading=False)
+    assert any(note.startswith("No parenchyma ROIs") for note in results.people[0].notes)
+    assert "No parenchyma ROIs" in Path("study/report.html").read_text("utf-8")

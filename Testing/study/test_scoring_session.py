@@ -7,7 +7,7 @@ from VesselWallDenoiseLib import VesselWallDenoiseError, Volume, read_volume
 from VesselWallDenoiseLib.measure import Alignment, Scan
 from VesselWallDenoiseLib.study.scoring.scores import DELINEATION, Score, read_scores
 from VesselWallDenoiseLib.study.scoring.session import ScoringSession
-from VesselWallDenoiseLib.study.scoring.volumes import list_for_reading, write_blinded
+from VesselWallDenoiseLib.study.scoring.volumes import code_of, list_for_reading, volume_file, write_blinded
 
 CODES = [f"{number:016x}" for number in range(12)]
 
@@ -69,3 +69,12 @@ def test_a_reference_is_stored_in_the_place_and_the_units_of_the_fast_scan(tmp_p
     stored = read_volume(tmp_path / "a.nrrd")
     assert (stored.spacing, stored.origin) == ((1, 2, 3), (1, 2, 3))
     np.testing.assert_allclose(stored.voxels, voxels * 250, atol=0.51)
+
+
+def test_another_picture_from_the_same_weights_gets_a_code_of_its_own(tmp_path):
+    first, other = (Scan(Volume(voxels)) for voxels in np.random.default_rng(0).normal(2, 0.1, (2, 4, 9, 9)))
+    code, is_stored = code_of(first, "recipe", tmp_path)
+    assert not is_stored
+    write_blinded(first, 2.0, volume_file(tmp_path, code))
+    assert code_of(Scan(Volume(3 * first.volume.voxels)), "recipe", tmp_path) == (code, True)
+    assert code_of(other, "recipe", tmp_path)[0] != code

@@ -8,13 +8,11 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
-from ..inference.band import acquired_shape
 from ..inference.cards import DEFAULT_MODEL
 from ..inference.denoiser import Denoiser
 from ..inference.matching import matched_noise
-from ..inference.safeguards import fill_bad_voxels, restore_special_voxels
 from ..measure.geometry.scans import REFERENCE
-from ..numerics.levels import tissue_level
+from ..numerics.missing import fill_bad_voxels, restore_special_voxels
 from ..volume import Volume
 
 INPUT, MATCHED, BLUR = "input", "matched", "Gaussian blur"
@@ -40,12 +38,6 @@ def method_names(models: Iterable[str]) -> list[str]:
     return [INPUT, REFERENCE, *models, MATCHED, BLUR]
 
 
-def acquired_steps(scan: Volume) -> np.ndarray:
-    """The size in mm, along (k, j, i), of the voxels that the scanner acquired."""
-    voxels = fill_bad_voxels(scan.voxels)
-    return np.multiply(scan.spacing[::-1], voxels.shape) / acquired_shape(voxels, tissue_level(voxels))
-
-
 @dataclass(frozen=True)
 class ComparedMethods:
     """Everything that is applied to one person's fast scan, or to a piece of it."""
@@ -57,6 +49,7 @@ class ComparedMethods:
     blur_mm: float
 
     def apply(self, scan: Volume) -> dict[str, Volume]:
+        """Each method's result for this scan, by the method's name."""
         results = {name: denoiser(scan) for name, denoiser in self.models.items()}
         if clean := results.get(SELF_SUPERVISED):
             results[MATCHED] = scan.with_voxels(

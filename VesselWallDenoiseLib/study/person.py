@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,14 +18,16 @@ from ..measure.geometry.scans import REFERENCE, Scan
 from ..measure.radiomics.ccc import ALL_FEATURES
 from ..measure.radiomics.square_choice import PROPOSED_NOTE
 from ..measure.tables import Record
+from ..numerics.band import acquired_voxel_mm
 from ..numerics.levels import tissue_level
+from ..provenance import Provenance
 from ..rois import Roi, SquareRoi, Tissue
 from .cohort import PersonFiles
 from .measures import outcomes
 from .measures.lesions import lesion_retention
 from .measures.parenchyma import propose_parenchyma
 from .measures.removed_noise import removed_noise_of
-from .methods import BLUR_VOXELS, INPUT, MATCHED, SELF_SUPERVISED, ComparedMethods, acquired_steps
+from .methods import BLUR_VOXELS, INPUT, MATCHED, SELF_SUPERVISED, ComparedMethods
 from .report.examples import ExampleImages, cut_examples
 from .scoring.volumes import code_of, volume_file, write_blinded
 
@@ -94,6 +96,8 @@ def study_person(
     for name, volume in ((INPUT, fast), (REFERENCE, long)):
         if warning := volume.provenance.earlier_denoising:
             measured.notes.append(f"The {name}: {warning}")
+    # The note above says it once. The denoiser would say it again for every model and piece.
+    fast, long = (replace(volume, provenance=Provenance()) for volume in (fast, long))
     unseen = {
         name: model
         for name, model in plan.models.items()
@@ -101,7 +105,7 @@ def study_person(
     }
     measured.trained_on = [name for name in plan.models if name not in unseen]
     measured.trained_on += [MATCHED] * (SELF_SUPERVISED not in unseen)
-    level, steps = tissue_level(fast.voxels), acquired_steps(fast)
+    level, steps = tissue_level(fast.voxels), acquired_voxel_mm(fast)
     methods = ComparedMethods(
         unseen, long, plan.models[SELF_SUPERVISED](long), BLUR_VOXELS * float(steps.min())
     )

@@ -11,6 +11,7 @@ from types import ModuleType
 
 import numpy as np
 
+from ...numerics.cores import usable_cores
 from .features import features_of
 
 _SQUARES_WORTH_A_PROCESS = 40
@@ -52,7 +53,7 @@ def features_of_all(
         squares: 2D arrays, each with its margin. They travel through pipes and never touch the disk.
         progress: Gets the share that is done, in this thread, and may raise Cancelled.
     """
-    children = min(_cores(), _MOST_PROCESSES, len(squares) // _SQUARES_WORTH_A_PROCESS) - 1
+    children = min(usable_cores(), _MOST_PROCESSES, len(squares) // _SQUARES_WORTH_A_PROCESS) - 1
     if multiprocessing.current_process().daemon:  # a worker of the user's own pool may have no children
         children = 0
     results: list[dict[str, float] | Future] = []
@@ -72,7 +73,3 @@ def features_of_all(
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

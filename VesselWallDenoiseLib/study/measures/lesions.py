@@ -6,9 +6,9 @@ import numpy as np
 from scipy import ndimage
 
 from ...errors import InputError
-from ...inference.safeguards import fill_bad_voxels
 from ...measure.geometry.coarse import coarse_copy
 from ...measure.geometry.scans import Box, Scan
+from ...numerics.missing import fill_bad_voxels
 from ...numerics.resampling import resample
 from ...simulate.vessels import draw_lesion
 from ...volume import Volume
@@ -36,7 +36,17 @@ class LesionRetention:
 def lesion_retention(
     scan: Volume, steps: np.ndarray, level: float, methods: ComparedMethods, seed: int
 ) -> LesionRetention:
-    """The noise is the same with the spots and without. `steps` is the acquired voxel, in (k, j, i) order."""
+    """Add spots to a piece of the scan, and apply each method to it with them and without.
+
+        retention = mean(result with spots - result without) / mean(spots), in the spots' cores
+
+    Args:
+        scan: The fast scan. Its noise is the same with the spots and without.
+        steps: The acquired voxel size in mm, along (k, j, i).
+        level: The tissue's intensity, of which a spot adds CONTRAST.
+        methods: What to apply.
+        seed: Sets where the spots lie.
+    """
     zoom = steps / scan.spacing[::-1]
     voxels = fill_bad_voxels(scan.voxels[_fullest_piece(scan, zoom, level)]).astype(np.float32)
     # Drawn on the acquired grid, since a real lesion has no detail beyond the acquired band.

@@ -42,7 +42,7 @@ def write_report(
     *,
     is_simulated: bool,
 ) -> None:
-    """Replace the report, tables and figures in `out`. The pictures show `examples`, of the person `example`."""
+    """Replace the report, tables and figures in `out`. The pictures show the person `example`."""
     tables = make_tables(results)
     for name, table in tables.items():
         _replace(out / f"{name}.csv", table.csv() if table.records else None)
