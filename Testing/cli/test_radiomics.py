@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 from typer.testing import CliRunner
 
-from VesselWallDenoiseLib import Volume, write_volume
+from VesselWallDenoiseLib import VesselWallDenoiseError, Volume, read_volume, write_volume
 from VesselWallDenoiseLib.cli import app
 
 pytest.importorskip("radiomics")
@@ -44,3 +44,12 @@ def test_a_label_map_is_tiled_and_no_align_leaves_the_gain():
     first_order = text.splitlines()[1].split()
     assert first_order[:5] == ["same", "long", "first", "order", "18"] and float(first_order[5]) < 0.5
     assert "6 squares of 40 x 40 voxels (20.0 x 20.0 mm)" in text and "Left out CSF" in text
+
+
+def test_no_align_still_refuses_a_mirrored_reference():
+    long = read_volume("long.nrrd")
+    write_volume(long.with_voxels(long.voxels[..., ::-1]), "mirrored.nrrd")
+    with pytest.raises(VesselWallDenoiseError, match="mirror image"):
+        CliRunner().invoke(
+            app, "radiomics same.nrrd --reference mirrored.nrrd --no-align", catch_exceptions=False
+        )

@@ -41,13 +41,15 @@ def radiomics(
 ) -> None:
     """Count the radiomic features that agree with a reference scan's (Lin's CCC)."""
     from ..io import read_rois, read_volume, scan_name
-    from ..measure import Scan, feature_table, group_table, radiomics_concordance, radiomics_record
+    from ..measure import Scan, align, feature_table, group_table, radiomics_concordance, radiomics_record
     from ..measure.radiomics.features import require_pyradiomics
 
     check_csv(csv, overwrite, [*images, reference, *(rois or [])])
     require_pyradiomics()
     regions = [roi for path in rois for roi in read_rois(path)] if rois else None
     volumes, long_scan = read_images(images), read_volume(reference)
+    if as_it_is:
+        align(next(iter(volumes.values())), long_scan)  # only to refuse another head
     with progress_bar("Computing features") as progress:
         result = radiomics_concordance(
             volumes,

@@ -25,3 +25,16 @@ def tissue_threshold(values: np.ndarray) -> float:
     """A level between air or fluid and tissue: half the mean of what is brighter than average."""
     bright = values[values >= min(values.mean(), values.max())]
     return float(min(bright.mean() / 2, bright.max()))
+
+
+def depth_in_head(coarse: Volume) -> np.ndarray:
+    """Each voxel's distance in mm from the air around the head: 0 in air, and infinite if there is no air."""
+    from scipy import ndimage
+
+    tissue = coarse.voxels >= tissue_threshold(coarse.voxels) / 2
+    # Slice by slice, because a slab of a head is open at its top and bottom.
+    in_slice = ndimage.generate_binary_structure(2, 1)
+    head = np.any([ndimage.binary_fill_holes(tissue, np.expand_dims(in_slice, a)) for a in range(3)], axis=0)
+    if head.all():
+        return np.full(head.shape, np.inf)
+    return ndimage.distance_transform_edt(head, sampling=coarse.spacing[::-1])

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...errors import InputError
 from ...volume import Volume
+from .anatomy import FineAnatomy
 from .coarse import coarse_copy, tissue_threshold
 from .scans import Alignment, Image, Scan, as_scan, transformed
 
@@ -18,60 +20,89 @@ if TYPE_CHECKING:
 _WORKING_VOXELS = 1_000_000
 _FINEST_MM = 0.5
 _SAMPLES = 20_000
-_LEAST_CORRELATION = 0.7
-_GOOD_CORRELATION = 0.95
+_CLEARLY_FOUND = 0.75  # of the fine anatomy; no other start needs trying
+_BEYOND_MIRRORS = 0.95  # no head is this symmetric
+_MIRROR_MARGIN = 0.03
 _WORTH_MOVING = 0.97
 _LEAST_OVERLAP = 0.25
 _STILL_VOXELS = 0.2  # a smaller movement is within the registration's own error
 
-_NO_MATCH = (
-    "The reference could not be registered to the scan{detail}. "
-    "Check that both show the same part of the same head, in the same contrast."
-)
+
+@dataclass(frozen=True)
+class _Fit:
+    """How well the two working copies agree under one rigid transform."""
+
+    matrix: np.ndarray
+    correlation: float = 0.0
+    gain: float = np.nan
+    anatomy: float = 0.0
+    least_anatomy: float = 1.0
 
 
-def align(image: Image, reference: Image, *, register: bool = True) -> Alignment:
+def align(image: Image, reference: Image) -> Alignment:
     """Where the ROIs of `image` lie in `reference`, and the gain that brings it to the image's scale.
 
-    The registration is rigid, by correlation, on smoothed working copies. The gain is the ratio of the two
-    scans' means over the tissue that both show. With `register=False` the scans are taken to be aligned,
-    and only the gain is found. Raises InputError if they do not match.
+    The registration is rigid, by correlation, on smoothed working copies.
+
+        gain = mean of the image / mean of the reference, over the tissue that both show
+
+    Args:
+        image: The scan that the ROIs were drawn on.
+        reference: Another scan of the same head, on any grid, in any position and in any units.
+
+    Raises:
+        InputError: The fine anatomy differs, as in another person, or fits better when it is mirrored.
+
+    Example:
+        >>> registered = Scan(long_scan, align(fast, long_scan))  # doctest: +SKIP
     """
     scan = as_scan(image)
     fixed, moving = (_working_copy(each) for each in (scan, as_scan(reference)))
-    centre = _middle(fixed)
-    matrix = np.eye(4)
-    correlation, gain = _compare(fixed, moving, matrix)
-    if register:
-        # Scanner coordinates are the best first guess, unless the head was positioned anew.
-        for start in (
-            np.zeros(3),
-            _centre_of_mass(moving) - _centre_of_mass(fixed),
-            _middle(moving) - centre,
-        ):
-            found = _register(fixed, moving, centre, start)
-            if _largest_move(found, fixed) < _STILL_VOXELS * scan.steps.min():
-                found = np.eye(4)
-            match = _compare(fixed, moving, found)
+    anatomy, centre = FineAnatomy(fixed), _middle(fixed)
+    best = _fit(fixed, moving, np.eye(4), anatomy)
+    # Scanner coordinates are the best first guess, unless the head was positioned anew.
+    for start in (np.zeros(3), _centre_of_mass(moving) - _centre_of_mass(fixed), _middle(moving) - centre):
+        found = _register(fixed, moving, centre, start)
+        if _largest_move(found, fixed) >= _STILL_VOXELS * scan.steps.min():
+            fit = _fit(fixed, moving, found, anatomy)
             # Along a straight artery or in flat tissue, the search drifts without gaining anything.
-            if 1 - match[0] < _WORTH_MOVING * (1 - correlation):
-                matrix, (correlation, gain) = found, match
-            if correlation >= _GOOD_CORRELATION:
-                break
-        if correlation < _LEAST_CORRELATION:
-            detail = f" (correlation {correlation:.2f})" if correlation > 0 else ""
-            raise InputError(_NO_MATCH.format(detail=detail))
-    if not 0 < gain < np.inf:
-        raise InputError(
-            "The reference and the scan show no tissue in common. Check that it is the same head."
-        )
+            if 1 - fit.correlation < _WORTH_MOVING * (1 - best.correlation):
+                best = fit
+        if best.anatomy >= _CLEARLY_FOUND:
+            break
+    shift = transformed(best.matrix, centre) - centre
+    if best.anatomy < _BEYOND_MIRRORS:
+        mirrored = _mirrored(moving)
+        _check_same_head(best, _fit(fixed, mirrored, _register(fixed, mirrored, centre, shift), anatomy))
     return Alignment(
-        tuple(matrix.ravel().tolist()),
-        gain,
-        shift_mm=float(np.linalg.norm(transformed(matrix, centre) - centre)),
-        rotation_degrees=float(np.degrees(np.arccos(np.clip((np.trace(matrix) - 2) / 2, -1, 1)))),
-        correlation=correlation if register else None,
+        tuple(best.matrix.ravel().tolist()),
+        best.gain,
+        shift_mm=float(np.linalg.norm(shift)),
+        rotation_degrees=float(np.degrees(np.arccos(np.clip((np.trace(best.matrix) - 2) / 2, -1, 1)))),
+        correlation=best.correlation,
+        anatomy_correlation=best.anatomy,
     )
+
+
+def _check_same_head(fit: _Fit, mirrored: _Fit) -> None:
+    if mirrored.anatomy >= max(mirrored.least_anatomy, fit.anatomy + _MIRROR_MARGIN):
+        raise InputError(
+            f"The reference is a mirror image of the scan: fine anatomy correlates at {fit.anatomy:.2f}, "
+            f"and at {mirrored.anatomy:.2f} with left and right swapped. Export both scans again."
+        )
+    if fit.anatomy < fit.least_anatomy:
+        figure = f": their fine anatomy correlates at {fit.anatomy:.2f}, short of {fit.least_anatomy:.2f}"
+        raise InputError(
+            f"The reference could not be registered to the scan{figure if fit.anatomy else ''}. "
+            "Check that both show the same part of the same person's head, in the same contrast."
+        )
+
+
+def _mirrored(volume: Volume) -> Volume:
+    """Left and right swapped, about the head's centre."""
+    mirror = np.diag([-1.0, 1, 1, 1])
+    mirror[0, 3] = 2 * _centre_of_mass(volume)[0]
+    return Scan(volume, Alignment(mirror.ravel().tolist())).volume_on(volume.voxels)
 
 
 def aligned_reference(image: Image, reference: Image) -> Scan:
@@ -137,8 +168,8 @@ def _blurred(image: sitk.Image, sigma_mm: float) -> sitk.Image:
     ).to_sitk()
 
 
-def _compare(fixed: Volume, moving: Volume, matrix: np.ndarray) -> tuple[float, float]:
-    """The correlation and the gain where the two overlap; (0, NaN) if they hardly do."""
+def _fit(fixed: Volume, moving: Volume, matrix: np.ndarray, anatomy: FineAnatomy) -> _Fit:
+    """Compare the two where they overlap. If they hardly do, every correlation is 0."""
     from scipy.ndimage import affine_transform
 
     to_moving = Scan(moving).to_index @ matrix @ Scan(fixed).to_world
@@ -149,15 +180,15 @@ def _compare(fixed: Volume, moving: Volume, matrix: np.ndarray) -> tuple[float, 
     here, there = fixed.voxels[overlap].astype(float), moved[overlap].astype(float)
     smaller = min(volume.voxels.size * np.prod(volume.spacing) for volume in (fixed, moving))
     if here.size * np.prod(fixed.spacing) < _LEAST_OVERLAP * smaller or not (here.any() and there.any()):
-        return 0.0, np.nan
+        return _Fit(matrix)
     # Chosen by both scans together, so that neither one's noise biases the ratio. Air is left out: its
     # level is the noise floor, which differs between the scans.
     both = here / np.abs(here).mean() + there / np.abs(there).mean()
     tissue = (both >= tissue_threshold(both)) & (here > 0) & (there > 0)
     if not tissue.any():
-        return 0.0, np.nan
+        return _Fit(matrix)
     correlation = float(np.corrcoef(here, there)[0, 1]) if np.ptp(here) and np.ptp(there) else 0.0
-    return correlation, float(here[tissue].sum() / there[tissue].sum())
+    return _Fit(matrix, correlation, float(here[tissue].sum() / there[tissue].sum()), *anatomy.compare(moved))
 
 
 def _middle(volume: Volume) -> np.ndarray:

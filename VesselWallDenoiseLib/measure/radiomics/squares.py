@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...errors import InputError
 from ...rois import CurveRoi, MaskRoi, Roi, SquareRoi
-from ..geometry.coarse import coarse_copy, tissue_threshold
+from ..geometry.coarse import coarse_copy, depth_in_head, tissue_threshold
 from ..geometry.planes import Plane
 from ..geometry.scans import Image, Scan, as_scan, corner_of, transformed
 from ..geometry.selection import Unmeasurable, select
@@ -124,17 +124,9 @@ def _near_air(scan: Scan, points: np.ndarray) -> np.ndarray:
     from scipy import ndimage
 
     coarse = Scan(coarse_copy(scan, _SCALP_MM / 5))
-    tissue = coarse.volume.voxels >= tissue_threshold(coarse.volume.voxels) / 2
-    # Slice by slice, because a slab of a head is open at its top and bottom.
-    in_slice = ndimage.generate_binary_structure(2, 1)
-    head = np.any([ndimage.binary_fill_holes(tissue, np.expand_dims(in_slice, a)) for a in range(3)], axis=0)
-    if head.all():
-        return np.zeros(len(points), dtype=bool)
-    depth = ndimage.distance_transform_edt(head, sampling=coarse.steps)
-    return (
-        ndimage.map_coordinates(depth, transformed(coarse.to_index, points).T, order=1, mode="nearest")
-        < _SCALP_MM
-    )
+    depth = np.minimum(depth_in_head(coarse.volume), 10 * _SCALP_MM)
+    indices = transformed(coarse.to_index, points).T
+    return ndimage.map_coordinates(depth, indices, order=1, mode="nearest") < _SCALP_MM
 
 
 def flat_normal(region: Roi) -> np.ndarray | None:
