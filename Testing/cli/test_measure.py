@@ -61,7 +61,8 @@ def test_the_table_shows_reasons_the_reference_and_brisque(files):
     write_volume(replace(scan, voxels=scan.voxels * 4, origin=(1.0, 0.0, 0.0)), "long.nrrd")
     text = measure("scan.nrrd", "--rois", "labels.nii.gz", "--reference", "long.nrrd", "--brisque")
     first, second = (line.split() for line in text.splitlines()[1:3])
-    assert first[:2] == ["scan", "wall"] and second[:2] == ["reference", "wall"] and first[2:6] == second[2:6]
+    assert first[:2] == ["scan", "wall"] and second[:2] == ["reference", "wall"] and first[2:7] == second[2:7]
+    assert first[4] == "maximum" and "fine anatomy correlates at" in text
     assert "scan, parenchyma: The ROI holds only one voxel" in text
     shift, gain = re.search(r"moved by (\S+) mm.*multiplied by (0\.\d+)", text).groups()
     assert (float(shift), float(gain)) == pytest.approx((1, 0.25), rel=0.02) and "BRISQUE" in text

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import ndimage, signal, stats
 from scipy.spatial.transform import Rotation
 
 from VesselWallDenoiseLib import Volume, measure_rois
@@ -29,12 +29,13 @@ def test_wall_and_tissue_follow_the_papers_equations(artery, circle, world):
     x, y, z = np.moveaxis(world(volume), -1, 0)
     values, radius, on_slice = volume.voxels.astype(float), np.hypot(x, y), np.abs(z) < 0.05
     lumen, csf = values[on_slice & (radius < 1.0)], values[on_slice & (np.hypot(x - 4, y) < 1.1)]
-    ring = values[on_slice & (radius >= 1.0) & (radius < 2.4)]
+    ring = values[on_slice & (radius >= 1.5) & (radius < 2.4)]
 
     rois = [circle("BA wall", 2.4), circle("ba LUMEN", 1.0), circle("CSF", 1.1, (4, 0, 0))]
     wall, _, fluid = measure_rois(volume, rois)
 
-    assert (wall.voxels, wall.signal, wall.note) == (ring.size, ring.max(), "")
+    assert (wall.signal, wall.signal_kind, wall.note) == (ring.max(), "maximum", "")
+    assert (wall.voxels, wall.mean) == pytest.approx((ring.size, ring.mean()), rel=0.03)
     assert wall.snr == pytest.approx(ring.max() / lumen.std(ddof=1))
     assert (fluid.voxels, fluid.snr) == (csf.size, pytest.approx(csf.mean() / csf.std(ddof=1)))
     assert fluid.normality_p == pytest.approx(stats.normaltest(csf).pvalue)
@@ -106,14 +107,42 @@ def test_each_bad_roi_gets_its_reason_and_spoils_no_other_row(scan, circle):
         CurveRoi("i", [(0, 6, 14), (5, 6, 18), (5, 12, 14), (0, 12, 18)]): "one plane",
         circle("j", 0.1, (0.25, 4.3, 14)): "no voxel",
         UnusableRoi("k", "It is an angle."): "angle",
+        painted("row", scan, np.s_[2, 2]): "line",
+        painted("through the slices", scan, np.s_[:, 2, 2]): "line",
+        painted("bent", scan, (2, np.abs(np.arange(20) - 9), np.arange(20))): "line",
+        painted("slanted wall", scan, (2, np.arange(20) * 2 // 3, np.arange(20))): "line",
     }
-    *bad, line = measure_rois(
-        scan, [*reasons, SquareRoi("no row", (4, 11, 14)), painted("l", scan, np.s_[2, 2])]
+    *bad, strip = measure_rois(
+        scan, [*reasons, SquareRoi("no row", (4, 11, 14)), painted("l", scan, np.s_[2, 2:4])]
     )
     for row, reason in zip(bad, reasons.values(), strict=True):
         assert reason in row.note, row
         assert row.signal is row.noise is row.snr is None
-    assert line.snr == pytest.approx(scan.voxels[2, 2].mean() / scan.voxels[2, 2].std(ddof=1))
+    assert strip.snr == pytest.approx(scan.voxels[2, 2:4].mean() / scan.voxels[2, 2:4].std(ddof=1))
+
+
+@pytest.mark.parametrize(("zoom", "too_few", "enough"), [(1, 3, 4), (2, 5, 8), (3, 8, 12)])
+def test_an_sd_needs_ten_voxels_as_they_were_acquired(zoom, too_few, enough):
+    voxels = np.random.default_rng(0).normal(100, 10, (6, 40, 40))
+    for axis in (1, 2):
+        voxels = signal.resample(voxels, 40 * zoom, axis=axis)
+    scan = Volume(voxels, (0.6 / zoom, 0.6 / zoom, 1))
+    smooth = scan.with_voxels(ndimage.gaussian_filter(voxels, 2))
+    places = [np.s_[2, :too_few, :too_few], np.s_[2, :enough, :enough], np.s_[:3, :too_few, :too_few]]
+    small, _, large, blurred, stacked, _ = measure_rois(
+        [scan, smooth], [painted("CSF", scan, p) for p in places]
+    )
+    assert small.sd is small.noise is small.snr is small.normality_p is None and "needs 10" in small.note
+    assert small.mean == pytest.approx(voxels[places[0]].mean())
+    assert large.snr and blurred.snr > large.snr and stacked.snr
+
+
+def test_a_small_lumen_gives_its_wall_a_thickness_but_no_snr_or_cnr(artery, circle):
+    wall, lumen = measure_rois(
+        artery(1.4, voxel=0.7, blur=0.3, noise=5), [circle("wall", 3), circle("lumen", 0.9)]
+    )
+    assert 2 <= lumen.voxels <= 6 and wall.snr is wall.noise is wall.cnr_lumen is None
+    assert "Too few voxels" in wall.note and wall.thickness_mm == pytest.approx(1.4, abs=0.2)
 
 
 def test_what_is_cut_off_constant_or_not_finite_is_said(scan, circle):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import ndtr, ndtri
@@ -127,6 +129,41 @@ def test_one_click_anywhere_in_the_lumen_outlines_the_artery(artery, seed):
     assert np.linalg.norm(wall.points, axis=1) == pytest.approx(radius + thickness, abs=0.2)
     assert np.linalg.norm(lumen.outline, axis=1).max() < radius - 0.2
     assert np.abs(wall.points @ axis).max() < 1e-9
+
+
+@pytest.mark.parametrize(("voxel", "axis"), [(0.2, (0, 0, 1)), (0.4, (0, 0, 1)), (0.2, OBLIQUE)])
+def test_the_wall_of_one_click_holds_no_dark_lumen(artery, world, voxel, axis):
+    volume = artery(1.0, axis=axis, voxel=voxel, noise=3)
+    radius = np.linalg.norm(np.cross(world(volume), axis), axis=-1)
+    wall, _ = measure_rois(volume, find_wall(volume, (0.2, 0, 0), axis))
+    assert wall.mean == pytest.approx(volume.voxels[(radius > 1.5) & (radius < 2.5)].mean(), rel=0.03)
+
+
+def test_a_painted_disc_begins_at_the_wall_and_a_painted_ring_is_taken_as_it_is(artery, world):
+    volume = artery(1.0, noise=3)
+    radius = np.linalg.norm(world(volume)[..., :2], axis=-1)
+
+    def wall_row(wall):
+        masks = (volume.with_voxels(each.view(np.uint8)) for each in (wall, radius < 1))
+        return measure_rois(volume, list(map(MaskRoi, ("wall", "lumen"), masks)))[0]
+
+    true_wall, ring = (radius > 1.5) & (radius < 2.5), (radius >= 1) & (radius < 2.5)
+    assert wall_row(radius < 2.5).mean == pytest.approx(volume.voxels[true_wall].mean(), rel=0.03)
+    assert wall_row(ring).voxels == ring.sum()
+
+
+def test_bright_csf_around_an_artery_is_no_wall_but_an_enhancing_wall_is(artery):
+    def cistern(level):
+        return lambda points, radius: np.where(np.abs(points[..., 0]) < 2.3, level, 45)
+
+    def in_a_head(volume):
+        voxels = np.pad(volume.voxels[12:20], ((0, 0), (100, 100), (100, 100)), constant_values=45)
+        return replace(volume, voxels=voxels, origin=(-26.33, -26.29, -0.8))
+
+    with pytest.raises(InputError, match="T2-weighted"):
+        find_wall(in_a_head(artery(outside=cistern(100), noise=4)), (0, 0, 0), (0, 0, 1))
+    wall, _ = find_wall(in_a_head(artery(outside=cistern(15), noise=4)), (0, 0, 0), (0, 0, 1))
+    assert np.linalg.norm(wall.points, axis=1) == pytest.approx(2.3, abs=0.2)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,10 @@ from .measure_options import (
 )
 from .terminal import printable
 
-_NOT_PRINTED = ("tissue", "mean", "sd", "gain", "note")
+_PRINTED = (
+    *("volume", "roi", "voxels", "signal", "signal_kind", "noise", "snr", "cnr_lumen", "cnr_csf"),
+    *("thickness_mm", "edge_width_mm", "normality_p"),
+)
 
 
 def measure(
@@ -79,7 +82,7 @@ def measure(
             }
         )
         return
-    print_table(table.only(key for key in table.keys if key not in _NOT_PRINTED))
+    print_table(table.only(_PRINTED))
     notes = [printable(f"{row.volume}, {row.roi}: {row.note}") for row in rows if row.note]
     if alignment:
         notes.append(f"Reference: {alignment}.")

@@ -26,6 +26,7 @@ HEADINGS = {
     "tissue": "Tissue",
     "voxels": "Voxels",
     "signal": "Signal",
+    "signal_kind": "Signal is",
     "noise": "Noise",
     "snr": "SNR",
     "cnr_lumen": "CNR lumen",
@@ -53,7 +54,7 @@ HEADINGS = {
 }
 _MEASUREMENT_KEYS = (
     *("volume", "roi", "tissue", "voxels", "signal", "noise", "snr", "cnr_lumen", "cnr_csf", "thickness_mm"),
-    *("edge_width_mm", "mean", "sd", "normality_p", "gain", "note"),
+    *("edge_width_mm", "mean", "sd", "normality_p", "gain", "note", "signal_kind"),
 )
 _FORMATS = {
     **dict.fromkeys(("snr", "cnr_lumen", "cnr_csf", "brisque"), ".1f"),

@@ -49,12 +49,18 @@ class Alignment:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """A volume to measure. A bare Volume serves wherever neither option is needed."""
+    """A volume to measure, with where the ROIs lie in it. A bare Volume serves where no option is needed.
+
+    Example:
+        >>> registered = Scan(long_scan, align(fast, long_scan))  # doctest: +SKIP
+    """
 
     volume: Volume
     alignment: Alignment = Alignment()
     voxels_in: Callable[[Box], np.ndarray] | None = None
     """Gives `volume.voxels[box]` of a volume that is never made whole, such as a blend under a slider."""
+    original: Volume | None = None
+    """The scan that `volume` was denoised from. Only its noise tells how large the acquired voxels are."""
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -25,16 +25,41 @@ class Unmeasurable(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    """The voxels of one scan that lie in one ROI."""
+
     box: Box
     inside: np.ndarray
     """Boolean, of the box's shape."""
     cut_off: bool = False
     """Part of the ROI lies outside the image."""
 
+    @property
+    def indices(self) -> np.ndarray:
+        """The voxels' array indices, (n, 3), in the order of `values`."""
+        return np.argwhere(self.inside) + corner_of(self.box)
+
+    def is_line(self, *, may_bend: bool) -> bool:
+        """Whether the voxels form a stroke that is one voxel wide, and four or more long."""
+        from scipy import ndimage
+
+        shape = self.inside.shape
+        if max(shape) < 4 or not 2 < np.count_nonzero(self.inside) <= 4 * sum(shape):
+            return False
+        if not may_bend:
+            indices = self.indices
+            return bool(
+                np.ptp(Plane.fitted_to(indices).flatten(indices)[:, 1]) < 1.4 and self.is_line(may_bend=True)
+            )
+        # A voxel in a sheet has six neighbours or more; one in a stroke has at most four.
+        in_cube = ndimage.convolve(self.inside.astype(np.uint8), np.ones((3, 3, 3)), mode="constant")
+        return bool(in_cube[self.inside].max() <= 5)
+
     def values(self, scan: Scan) -> np.ndarray:
+        """The voxels' values as float64, times the scan's gain."""
         return np.multiply(scan.stored(self.box)[self.inside], scan.alignment.gain, dtype=float)
 
     def without(self, other: "Selection") -> "Selection":
+        """These voxels, less those of `other`."""
         starts = np.maximum(corner_of(self.box), corner_of(other.box))
         stops = np.minimum([side.stop for side in self.box], [side.stop for side in other.box])
         if (starts >= stops).any():

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ...errors import InputError
+from ...numerics.levels import tissue_level
 from ...rois import CurveRoi
 from ..geometry.planes import Plane
-from ..geometry.scans import Image, as_scan
+from ..geometry.scans import Image, Scan, as_scan
 from .profile import wall_profile
 
 _REACH_MM = 8.0
@@ -21,7 +22,14 @@ _THICKEST_MM = 3.0
 _USUAL_THICKNESS_MM = 0.8
 _ON_CONTOUR_MM = 0.3
 _LEAST_EVIDENCE = 10.0  # contrast in noise SDs, times the root of the ring's length in mm
+_SURROUNDINGS_MM = 16.0
+_FLUID_OVER_BRAIN = 1.25
+_POOL_MM2 = 10.0
 
+_FLUID = (
+    "The bright rim here runs on into the fluid around it, as CSF does on a T2-weighted scan, so it is not "
+    "the wall. Use a black-blood T1 or PD scan, or draw the ROIs."
+)
 _NOT_FOUND = (
     "No wall was found around the click. "
     "Click inside a dark lumen, in a view that cuts across the artery, or draw the ROIs."
@@ -33,17 +41,27 @@ def find_wall(
 ) -> tuple[CurveRoi, CurveRoi]:
     """The (wall, lumen) ROIs around a click at `point`, in the plane with this `normal` (both LPS).
 
-    They are named "<artery> wall" and "<artery> lumen", and their `points` are control points for Slicer's
-    closed curves. The wall curve is the outer contour. The lumen curve stays clear of the wall's blurred
-    edge. Raises InputError if no bright ring encloses the click within 8 mm.
+    The wall curve is the outer half-maximum contour. The lumen curve stays clear of the wall's blurred edge.
+    The `points` of both are control points for Slicer's closed curves.
+
+    Args:
+        image: A black-blood scan.
+        point: A point in the lumen, in mm.
+        normal: The direction of the artery, or of the view that cuts it.
+        artery: The ROIs are named "<artery> wall" and "<artery> lumen".
+
+    Raises:
+        InputError: No bright ring encloses the click within 8 mm, or the ring is CSF.
+
+    Example:
+        >>> wall, lumen = find_wall(scan, (1.5, -20, 8), (0, 0, 1), "BA")  # doctest: +SKIP
     """
     from scipy.ndimage import gaussian_filter
 
     scan = as_scan(image)
     plane = Plane.facing(point, normal)
-    side = np.arange(-_REACH_MM, _REACH_MM + _PIXEL_MM / 2, _PIXEL_MM)
-    view = scan.interpolate(plane.lift(np.stack(np.meshgrid(side, side, indexing="ij"), axis=-1)), order=1)
-    if np.isnan(view[len(side) // 2, len(side) // 2]):
+    view, _ = _view(scan, plane, _REACH_MM, _PIXEL_MM)
+    if np.isnan(view[len(view) // 2, len(view) // 2]):
         raise InputError("The click lies outside the image. Click inside a dark lumen.")
     view = gaussian_filter(np.nan_to_num(view, nan=np.nanmin(view)), _BLUR_MM / _PIXEL_MM)
 
@@ -61,9 +79,38 @@ def find_wall(
 
     wall = curve("wall", contour + thickness, _WALL_POINTS)
     lumen = curve("lumen", np.maximum(contour - _LUMEN_MARGIN_MM, 0.6 * contour), _LUMEN_POINTS)
-    if wall_profile(scan, wall, lumen).peak is None:
+    if (peak := wall_profile(scan, wall, lumen).peak) is None:
         raise InputError(_NOT_FOUND)
+    if _is_fluid(scan, Plane(plane.lift(centre), plane.axes, plane.normal), contour, peak):
+        raise InputError(_FLUID)
     return wall, lumen
+
+
+def _view(scan: Scan, plane: Plane, reach_mm: float, pixel_mm: float) -> tuple[np.ndarray, np.ndarray]:
+    """A square of the plane around its origin: the values, and each pixel's two coordinates."""
+    side = np.arange(-reach_mm, reach_mm + pixel_mm / 2, pixel_mm)
+    points = np.stack(np.meshgrid(side, side, indexing="ij"), axis=-1)
+    return scan.interpolate(plane.lift(points), order=1), points
+
+
+def _is_fluid(scan: Scan, plane: Plane, contour: np.ndarray, peak: float) -> bool:
+    """Whether the ring is much brighter than the brain, and part of a larger pool that is as bright.
+
+    An enhancing wall is as bright, but it ends within a wall's thickness of the lumen.
+    """
+    from scipy import ndimage
+
+    pixel_mm = 0.25
+    view, points = _view(scan, plane, _SURROUNDINGS_MM, pixel_mm)
+    view = ndimage.gaussian_filter(np.nan_to_num(view), 1)
+    beyond = np.linalg.norm(points, axis=-1) - _at(contour, np.moveaxis(points, -1, 0))
+    far = view[(beyond > _THICKEST_MM) & (view > 0.2 * peak)]
+    # In a wide cistern most of the surroundings are dark CSF, so the whole scan has a say too.
+    brain = max(np.median(far) if far.size else 0, tissue_level(scan.volume.voxels) * scan.alignment.gain)
+    pieces = ndimage.label(view > (brain + peak) / 2)[0]
+    joined = np.isin(pieces, pieces[(beyond > 0) & (beyond < 1) & (pieces > 0)])
+    pool_mm2 = np.count_nonzero(joined & (beyond > _THICKEST_MM)) * pixel_mm**2
+    return bool(peak > _FLUID_OVER_BRAIN * brain and pool_mm2 > _POOL_MM2)
 
 
 def _trace(view: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -135,5 +182,6 @@ def _smooth_contour(radii: np.ndarray, found: np.ndarray) -> np.ndarray:
     return contour
 
 
-def _at(contour: np.ndarray, direction: np.ndarray) -> float:
-    return float(np.interp(np.arctan2(direction[1], direction[0]), _ANGLES, contour, period=2 * np.pi))
+def _at(contour: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """The contour's radius in each direction (2, ...)."""
+    return np.interp(np.arctan2(direction[1], direction[0]), _ANGLES, contour, period=2 * np.pi)

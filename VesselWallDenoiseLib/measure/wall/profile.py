@@ -7,7 +7,7 @@ import numpy as np
 from ...rois import Roi
 from ..geometry.scans import Image, as_scan
 from ..geometry.selection import Unmeasurable, select
-from .rays import Rays, rays_through
+from .rays import Rays, distance_from, rays_through
 
 STEP_MM = 0.05
 _SAMPLED_EVERY = 2  # steps; the rest is interpolated along the ray, which is much cheaper
@@ -42,15 +42,35 @@ class WallProfile:
     """The distance in which the lumen-side edge rises from 20% to 80%. Smaller is sharper."""
     reason: str = ""
     """Why something is None."""
+    inner_edge: np.ndarray | None = field(default=None, repr=False)
+    """World points (n, 3) at the lumen-side half maximum, or the lumen ROI's edge if that is further out."""
+
+    def is_in_lumen(self, points: np.ndarray, lumen: Roi) -> np.ndarray:
+        """Which world points (n, 3) lie between the `lumen` ROI and the wall's inner edge."""
+        from scipy.spatial import KDTree
+
+        if self.inner_edge is None:
+            return np.zeros(len(points), dtype=bool)
+        nearest = KDTree(self.inner_edge).query(points)[1]
+        return distance_from(lumen, points) < distance_from(lumen, self.inner_edge)[nearest]
 
 
 def wall_profile(image: Image, wall: Roi, lumen: Roi) -> WallProfile:
-    """Measure a bright wall beside a dark lumen.
+    """Measure a bright wall beside a dark lumen: its profile, thickness (FWHM) and edge width, in mm.
 
-    The wall ROI may be the outer contour, a ring, or a patch on one side. Rays leave the lumen ROI at
-    right angles and are sampled by cubic splines. They are lined up on the lumen-side edge before they
-    are averaged, so that a roughly drawn ROI does not thicken the wall. ROIs that give no profile at all
-    raise InputError.
+    Rays leave the lumen ROI at right angles and are sampled by cubic splines. They are lined up on the
+    lumen-side edge before they are averaged, so that a roughly drawn ROI does not thicken the wall.
+
+    Args:
+        image: The scan.
+        wall: The wall's outer contour, a ring, or a patch on one side.
+        lumen: A curve or a mask inside the lumen.
+
+    Raises:
+        InputError: The ROIs give no profile at all.
+
+    Example:
+        >>> wall_profile(scan, *find_wall(scan, point, normal)).thickness_mm  # doctest: +SKIP
     """
     from scipy.interpolate import CubicSpline
 
@@ -78,14 +98,21 @@ def wall_profile(image: Image, wall: Roi, lumen: Roi) -> WallProfile:
     plain = profiles.mean(axis=0)
     if plain[in_roi].max() - in_lumen.mean() <= detectable:
         return WallProfile(distance, plain, reason=_LIKE_LUMEN)
-    return _read(distance, _lined_up(distance, profiles, rays), in_roi, detectable)
+    lined_up, shifts_mm = _lined_up(distance, profiles, rays)
+    measured, edge_mm = _read(distance, lined_up, in_roi, detectable)
+    if edge_mm is None:
+        return measured
+    return replace(
+        measured, inner_edge=rays.origins + np.maximum(edge_mm + shifts_mm, 0)[:, None] * rays.directions
+    )
 
 
 def _on_wall(rays: Rays) -> np.ndarray:
     return rays.origins + rays.directions * (rays.wall_start + rays.wall_end)[:, None] / 2
 
 
-def _lined_up(distance: np.ndarray, profiles: np.ndarray, rays: Rays) -> np.ndarray:
+def _lined_up(distance: np.ndarray, profiles: np.ndarray, rays: Rays) -> tuple[np.ndarray, np.ndarray]:
+    """The mean profile, and how far in mm each ray's edge lies beyond the mean's."""
     from scipy.ndimage import gaussian_filter1d, map_coordinates
 
     places = _on_wall(rays)
@@ -111,10 +138,14 @@ def _lined_up(distance: np.ndarray, profiles: np.ndarray, rays: Rays) -> np.ndar
         lag = -((moved - mean)[:, window] @ bend) / max(bend @ bend, 1e-300)
         shifts += np.clip(weights @ lag, -_EDGE_BLUR_MM / STEP_MM, _EDGE_BLUR_MM / STEP_MM)
     shifts -= shifts.mean()
-    return map_coordinates(profiles, [rows, columns + shifts[:, None]], order=1, mode="nearest").mean(axis=0)
+    moved = map_coordinates(profiles, [rows, columns + shifts[:, None]], order=1, mode="nearest")
+    return moved.mean(axis=0), shifts * STEP_MM
 
 
-def _read(distance: np.ndarray, profile: np.ndarray, in_roi: np.ndarray, detectable: float) -> WallProfile:
+def _read(
+    distance: np.ndarray, profile: np.ndarray, in_roi: np.ndarray, detectable: float
+) -> tuple[WallProfile, float | None]:
+    """The measures of a mean profile, and the distance of its inner half maximum."""
     first, last = np.flatnonzero(in_roi)[[0, -1]]
     slack = round(_ROI_SLACK_MM / STEP_MM)
     top = first + _first_summit(profile[first : last + 1], profile[: last + 1].min(), detectable)
@@ -123,13 +154,14 @@ def _read(distance: np.ndarray, profile: np.ndarray, in_roi: np.ndarray, detecta
     outer = _flank(profile[top:], last - top + slack)
     rise = peak - inner[-1]
     if rise <= detectable:
-        return WallProfile(distance, profile, reason=_LIKE_LUMEN)
+        return WallProfile(distance, profile, reason=_LIKE_LUMEN), None
+    inner_edge = distance[top] - _fallen(inner, 0.5)
     edge_width = _fallen(inner, 0.8) - _fallen(inner, 0.2)
     measured = WallProfile(distance, profile, peak, float(rise), edge_width_mm=edge_width)
     # The deepest dip after the highest point is sought out, so noise alone makes more of it.
     if peak - outer[-1] <= max(1.5 * detectable, _LEAST_OUTER_DROP * rise):
-        return replace(measured, reason=_LIKE_OUTSIDE)
-    return replace(measured, thickness_mm=_fallen(inner, 0.5) + _fallen(outer, 0.5))
+        return replace(measured, reason=_LIKE_OUTSIDE), inner_edge
+    return replace(measured, thickness_mm=_fallen(inner, 0.5) + _fallen(outer, 0.5)), inner_edge
 
 
 def _first_summit(profile: np.ndarray, floor: float, detectable: float) -> int:

@@ -41,6 +41,17 @@ def rays_through(wall: Roi, lumen: Roi) -> Rays:
     return _remembered[wall][1]
 
 
+def distance_from(lumen: Roi, points: np.ndarray) -> np.ndarray:
+    """How far each world point (n, 3) lies from a lumen mask's voxels, or from a lumen curve in its plane."""
+    from scipy.spatial import KDTree
+
+    if isinstance(lumen, CurveRoi):
+        plane = Plane.fitted_to(lumen.outline)
+        return KDTree(plane.flatten(_off_curve(lumen)[0])).query(plane.flatten(points))[0]
+    assert isinstance(lumen, MaskRoi)
+    return KDTree(transformed(Scan(lumen.mask).to_world, np.argwhere(lumen.mask.voxels))).query(points)[0]
+
+
 def _cast(wall: Roi, lumen: Roi) -> Rays:
     if not (isinstance(wall, CurveRoi | MaskRoi) and isinstance(lumen, CurveRoi | MaskRoi)):
         raise Unmeasurable("A wall and its lumen must each be a closed curve or a mask.")
