@@ -21,6 +21,8 @@ _POINTS_PER_SPAN = 10  # as Slicer draws a curve
 
 
 class Tissue(StrEnum):
+    """What an ROI shows, which decides how it is measured."""
+
     WALL = "wall"
     LUMEN = "lumen"
     CSF = "csf"
@@ -60,7 +62,12 @@ class _Named:
 
 @dataclass(frozen=True, eq=False)
 class CurveRoi(_Named):
-    """The inside of a closed curve in any plane: one layer of voxels."""
+    """The inside of a closed curve in any plane: one layer of voxels.
+
+    Example:
+        >>> CurveRoi("BA lumen", [(0, 0, 5), (2, 0, 5), (1, 2, 5)]).artery
+        'ba'
+    """
 
     points: np.ndarray = field(repr=False)
     """The control points, (n, 3)."""
@@ -84,7 +91,11 @@ class CurveRoi(_Named):
 
 @dataclass(frozen=True, eq=False)
 class MaskRoi(_Named):
-    """The non-zero voxels of a volume on any grid. Only a copy of the part around them is kept."""
+    """The non-zero voxels of a volume on any grid. Only a copy of the part around them is kept.
+
+    Example:
+        >>> csf = MaskRoi("CSF", labels.with_voxels((labels.voxels == 3).astype("u1")))  # doctest: +SKIP
+    """
 
     mask: Volume
 
@@ -98,7 +109,11 @@ class MaskRoi(_Named):
 
 @dataclass(frozen=True, eq=False)
 class SquareRoi(_Named):
-    """A square of 40 x 40 voxels on one slice, for radiomics."""
+    """A square of 40 x 40 voxels on one slice, for radiomics.
+
+    Example:
+        >>> axial = SquareRoi("square 1", centre=(10, -4, 22), normal=(0, 0, 1))
+    """
 
     centre: np.ndarray
     normal: np.ndarray | None = None

@@ -41,6 +41,7 @@ def read_images(paths: list[Path], *, taken: str = "") -> dict[str, Volume]:
 
 
 def check_csv(path: Path | None, overwrite: bool, inputs: list[Path]) -> None:
+    """Refuse, before the work, a CSV file that would replace an input or any other kind of file."""
     from ..io import check_output
 
     if path is None:
@@ -51,6 +52,7 @@ def check_csv(path: Path | None, overwrite: bool, inputs: list[Path]) -> None:
 
 
 def write_csv(table: Table, path: Path | None, overwrite: bool) -> None:
+    """Write the table in one step, if a file was asked for."""
     from ..io import atomic_write
 
     if path is not None:
@@ -59,6 +61,7 @@ def write_csv(table: Table, path: Path | None, overwrite: bool) -> None:
 
 
 def print_json(content: dict[str, Any]) -> None:
+    """Print one line of JSON, with `format_version` first."""
     from ..measure.tables import JSON_FORMAT_VERSION
 
     print(json.dumps({"format_version": JSON_FORMAT_VERSION, **content}, allow_nan=False))

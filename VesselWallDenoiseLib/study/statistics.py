@@ -15,6 +15,8 @@ _NO_SPREAD = "no variation between people"
 
 @dataclass(frozen=True)
 class Summary:
+    """One outcome of one method, over n people."""
+
     n: int
     mean: float
     sd: float | None = None
@@ -30,6 +32,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class PairedTest:
+    """The mean difference between two methods over n people, with its 95% interval."""
+
     n: int
     difference: float
     low: float | None = None
@@ -54,6 +58,7 @@ class Agreement:
 
 
 def summarise(values: Sequence[float] | np.ndarray) -> Summary:
+    """The mean of one value a person, with the interval mean ± t(0.975, n - 1) SD / sqrt(n)."""
     sample = np.asarray(values, float)
     count, mean = len(sample), float(sample.mean())
     if count < FEWEST_FOR_T_TEST:
@@ -77,6 +82,7 @@ def _lilliefors_distances(count: int) -> np.ndarray:
 
 
 def paired_test(values: np.ndarray, others: np.ndarray) -> PairedTest:
+    """The t test of `values - others`, one pair a person: t = mean / (SD / sqrt(n))."""
     differences = values - others
     count, mean = len(differences), float(differences.mean())
     if count >= FEWEST_FOR_T_TEST and not _varies(differences) and not np.allclose(values, others, atol=0):
@@ -90,6 +96,7 @@ def paired_test(values: np.ndarray, others: np.ndarray) -> PairedTest:
 
 
 def agreement(values: np.ndarray, references: np.ndarray) -> Agreement:
+    """The bias of `values - references`, and the limits bias ± 1.96 SD, in the values' units."""
     test = paired_test(values, references)
     if test.t is None:
         return Agreement(test.n, test.difference, note=summarise(values - references).note)

@@ -15,7 +15,7 @@ _DETAIL_MM = (0.6, 1.5)  # the sigmas of a difference of Gaussians
 _WINDOW_MM = 2.5
 _PERCENTILE = 70
 _SCALP_MM = 15.0
-_LEAST_BY_MILLILITRES = ((40, 160), (0.72, 0.5))
+_LEAST_BY_MILLILITRES = ((40, 160), (0.75, 0.55))
 
 
 class FineAnatomy:

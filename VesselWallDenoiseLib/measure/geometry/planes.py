@@ -9,6 +9,8 @@ from ...errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Plane:
+    """A plane in the world, in mm, with 2D coordinates of its own."""
+
     origin: np.ndarray
     axes: np.ndarray
     """Two orthonormal rows that span the plane."""
@@ -23,6 +25,7 @@ class Plane:
 
     @classmethod
     def facing(cls, origin: np.ndarray, normal: np.ndarray) -> "Plane":
+        """The plane through `origin` at right angles to `normal`."""
         if not (np.isfinite([origin, normal]).all() and np.any(normal)):
             raise InputError("The point and the normal do not give a plane. Give three finite numbers each.")
         normal = np.asarray(normal) / np.linalg.norm(normal)
@@ -35,6 +38,7 @@ class Plane:
         return (points - self.origin) @ self.axes.T
 
     def lift(self, points: np.ndarray) -> np.ndarray:
+        """The world points (..., 3) of plane coordinates (..., 2)."""
         return self.origin + points @ self.axes
 
 

@@ -21,8 +21,11 @@ _WORKING_VOXELS = 1_000_000
 _FINEST_MM = 0.5
 _SAMPLES = 20_000
 _CLEARLY_FOUND = 0.75  # of the fine anatomy; no other start needs trying
-_BEYOND_MIRRORS = 0.95  # no head is this symmetric
-_MIRROR_MARGIN = 0.03
+# The mirror image is not tried where the anatomy agrees better than any head's left and right do.
+_BEYOND_MIRRORS = 0.3  # above the least that the field of view needs
+_BEYOND_ANY_MIRROR = 0.95
+_MIRROR_MARGIN = 0.05
+_DOUBTFUL = 0.1  # above the least that the field of view needs
 _WORTH_MOVING = 0.97
 _LEAST_OVERLAP = 0.25
 _STILL_VOXELS = 0.2  # a smaller movement is within the registration's own error
@@ -71,7 +74,7 @@ def align(image: Image, reference: Image) -> Alignment:
         if best.anatomy >= _CLEARLY_FOUND:
             break
     shift = transformed(best.matrix, centre) - centre
-    if best.anatomy < _BEYOND_MIRRORS:
+    if best.anatomy < min(best.least_anatomy + _BEYOND_MIRRORS, _BEYOND_ANY_MIRROR):
         mirrored = _mirrored(moving)
         _check_same_head(best, _fit(fixed, mirrored, _register(fixed, mirrored, centre, shift), anatomy))
     return Alignment(
@@ -90,8 +93,10 @@ def _check_same_head(fit: _Fit, mirrored: _Fit) -> None:
             f"The reference is a mirror image of the scan: fine anatomy correlates at {fit.anatomy:.2f}, "
             f"and at {mirrored.anatomy:.2f} with left and right swapped. Export both scans again."
         )
-    if fit.anatomy < fit.least_anatomy:
-        figure = f": their fine anatomy correlates at {fit.anatomy:.2f}, short of {fit.least_anatomy:.2f}"
+    # Another person's head fits about as well as its mirror image does, and the same head much better.
+    least = np.clip(mirrored.anatomy + _MIRROR_MARGIN, fit.least_anatomy, fit.least_anatomy + _DOUBTFUL)
+    if fit.anatomy < least:
+        figure = f": their fine anatomy correlates at {fit.anatomy:.2f}, short of {least:.2f}"
         raise InputError(
             f"The reference could not be registered to the scan{figure if fit.anatomy else ''}. "
             "Check that both show the same part of the same person's head, in the same contrast."

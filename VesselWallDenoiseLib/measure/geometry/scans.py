@@ -112,6 +112,7 @@ class Scan:
         return tuple(map(slice, starts.tolist(), stops.tolist())) if (starts < stops).all() else None
 
     def holds(self, indices: np.ndarray) -> np.ndarray:
+        """Which array indices (..., 3) lie inside the volume."""
         return np.asarray(((indices >= -0.5) & (indices < np.subtract(self.shape, 0.5))).all(axis=-1))
 
     def interpolate(self, points: np.ndarray, order: int = 3) -> np.ndarray:
@@ -139,6 +140,7 @@ Images: TypeAlias = "Image | Sequence[Image] | Mapping[str, Image]"
 
 
 def as_scan(image: Any) -> Scan:
+    """A Scan of a Volume or a SimpleITK image. A Scan is returned as it is."""
     if isinstance(image, Scan):
         return image
     if isinstance(image, Volume):
@@ -165,8 +167,10 @@ def named_scans(images: Images) -> dict[str, Scan]:
 
 
 def transformed(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Points (..., 3) after a 4 x 4 affine transform."""
     return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def corner_of(box: Box) -> np.ndarray:
+    """The array index (k, j, i) of a box's first voxel."""
     return np.array([side.start for side in box])

@@ -73,6 +73,7 @@ class Rectangle:
 
     @classmethod
     def around(cls, scan: Scan, centre: np.ndarray, rows: int, columns: int) -> "Rectangle":
+        """The rectangle of this many voxels whose middle is nearest to the world point `centre`."""
         shape = np.array([1, rows, columns])
         index = transformed(scan.to_index, centre + TIE_BREAK)
         return cls(scan, np.rint(index - (shape - 1) / 2).astype(int), shape)

@@ -11,10 +11,17 @@ WINDOW = 5
 
 
 def noise_map(image: Image, progress: Callable[[float], None] | None = None) -> Volume:
-    """The sample SD of the 5 x 5 voxels around each voxel, within its slice, as float32 on the same grid.
+    """The sample SD of the 5 x 5 voxels around each voxel, within its slice, in the image's own units.
 
     The image is mirrored at its edges. A voxel without a finite value spoils only the windows that hold it.
-    `progress` gets the share done after each slice, and may raise Cancelled.
+
+    Args:
+        image: The scan. The map is float32, on the same grid.
+        progress: Gets the share that is done after each slice, and may raise Cancelled.
+
+    Example:
+        >>> float(noise_map(Volume(np.ones((1, 8, 8)))).voxels.max())
+        0.0
     """
     scan = as_scan(image)
     axis, count = scan.slice_axis, WINDOW**2

@@ -55,6 +55,7 @@ class Measurement:
         return "maximum" if self.tissue == Tissue.WALL else "mean"
 
     def add_note(self, text: object) -> None:
+        """Append a sentence to `note`."""
         self.note = f"{self.note} {text}".strip()
 
 

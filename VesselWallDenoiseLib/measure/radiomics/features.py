@@ -31,6 +31,7 @@ def has_pyradiomics() -> bool:
 
 
 def require_pyradiomics() -> Any:
+    """The module `radiomics`. Raises MissingPackageError, which says how to install it."""
     try:
         import radiomics
     except ImportError as error:
@@ -39,6 +40,7 @@ def require_pyradiomics() -> Any:
 
 
 def group_of(feature: str) -> str:
+    """A feature's group in the paper's Table 3: "original_glcm_Id" is "texture"."""
     if feature.startswith("wavelet"):
         return WAVELET
     return FIRST_ORDER if "_firstorder_" in feature else TEXTURE

@@ -25,16 +25,37 @@ _ALWAYS_UNIFORM = 0.05
 
 
 def rectangle_of(square: SquareRoi, scan: Scan) -> Rectangle:
+    """The 40 x 40 voxels that a square takes from a scan."""
     return Rectangle.around(upright(scan, square.normal), square.centre, SIDE, SIDE)
 
 
 def square_corners(image: Image, square: SquareRoi) -> np.ndarray:
-    """The outline (4, 3) of the voxels that a square takes from this image, for drawing it."""
+    """The outline of the voxels that a square takes from an image, for drawing it.
+
+    Args:
+        image: The scan.
+        square: Its centre is moved to the nearest place where it holds whole voxels.
+
+    Returns:
+        Four world points (4, 3) in mm, in order around the square.
+
+    Example:
+        >>> square_corners(scan, SquareRoi("a", (10, -4, 22))).shape  # doctest: +SKIP
+        (4, 3)
+    """
     return rectangle_of(square, as_scan(image)).corners
 
 
 def tile_region(image: Image, region: Roi) -> list[SquareRoi]:
-    """Squares wholly inside a curve or a mask, none overlapping. Raises InputError if none fits."""
+    """Squares of 40 x 40 voxels that lie wholly inside a region, none overlapping another.
+
+    Args:
+        image: The scan whose voxels the squares hold.
+        region: A curve or a mask. InputError is raised if no square fits in it.
+
+    Example:
+        >>> squares = tile_region(scan, MaskRoi("parenchyma", mask))  # doctest: +SKIP
+    """
     scan = as_scan(image)
     select(region, scan)
     view = upright(scan, flat_normal(region))
@@ -52,10 +73,18 @@ def tile_region(image: Image, region: Roi) -> list[SquareRoi]:
 def propose_squares(
     image: Image, count: int = USUAL_COUNT, *, within: Iterable[Image] = ()
 ) -> list[SquareRoi]:
-    """Up to `count` squares in uniform tissue, spread over the scan's slices, none overlapping another.
+    """Squares of 40 x 40 voxels in uniform tissue, spread over the slices, none overlapping another.
 
-    They also lie inside each image in `within`. Tissue is told by brightness and uniformity alone, so look
-    at them. The same scan always gives the same squares.
+    Tissue is told by brightness and uniformity alone, so look at the squares. The same scan always gives
+    the same ones. For a CCC, `choose_squares` also decides which scan to propose them on.
+
+    Args:
+        image: The scan.
+        count: The most squares to give.
+        within: Other images, in the same world coordinates, that must hold each square too.
+
+    Example:
+        >>> squares = propose_squares(scan, 30)  # doctest: +SKIP
     """
     if count < 1:
         raise InputError(f"The number of squares is {count}. Ask for at least one.")
@@ -130,6 +159,7 @@ def _near_air(scan: Scan, points: np.ndarray) -> np.ndarray:
 
 
 def flat_normal(region: Roi) -> np.ndarray | None:
+    """The normal of a curve or of a thin mask; None for a region that fills a volume."""
     if isinstance(region, CurveRoi):
         return Plane.fitted_to(region.outline).normal
     if isinstance(region, MaskRoi):

@@ -22,6 +22,8 @@ _MARCH_MM = np.arange(-REACH_MM, REACH_MM, 0.05)
 
 @dataclass(frozen=True, eq=False)
 class Rays:
+    """Half-lines from a lumen ROI's edge through its wall ROI, in world mm."""
+
     origins: np.ndarray
     """(n, 3), where each ray leaves the lumen ROI."""
     directions: np.ndarray

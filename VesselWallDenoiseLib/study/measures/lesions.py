@@ -27,6 +27,8 @@ _CORE = 0.5
 
 @dataclass(frozen=True)
 class LesionRetention:
+    """How much of the inserted spots each method kept."""
+
     shares: dict[str, float]
     """By method: what the spots add to the result, over what they add to the input, in their cores."""
     spots: int

@@ -15,6 +15,8 @@ _DETAIL_VOXELS = 2.0
 
 @dataclass(frozen=True)
 class RemovedNoise:
+    """The input minus a result, in tissue. `sd` and `mean` are in the scan's units."""
+
     sd: float
     mean: float
     anatomy: float

@@ -28,10 +28,13 @@ class Pictures:
         self._views = range(sum(key.startswith("mm ") for key in examples))
 
     def slices(self) -> Figure:
+        """The slice and its enlarged places, as in the paper's Fig. 9."""
         white = max(np.nanpercentile(self._pixels(view, INPUT), 99.5) for view in self._views)
         return self._grid(self._methods, self._pixels, "gray", (0, white))
 
     def noise_maps(self) -> Figure:
+        """The SD in 5 x 5 windows, as a percentage of the tissue, as in Fig. 13."""
+
         def local_sd(view: int, method: str) -> np.ndarray:
             return 100 * noise_map(Volume(self._pixels(view, method)[None])).voxels[0]
 
@@ -39,6 +42,8 @@ class Pictures:
         return self._grid(self._methods, local_sd, "magma", (0, top), "SD in 5 x 5, % of tissue")
 
     def removed_noise(self) -> Figure:
+        """The input minus each result, as a percentage of the tissue."""
+
         def removed(view: int, method: str) -> np.ndarray:
             return 100 * (self._pixels(view, INPUT) - self._pixels(view, method))
 

@@ -70,6 +70,7 @@ def _draw_row(axes: Any, place: int, results: StudyResults, outcome: OutcomeMeas
 
 
 def ccc_heat_map(results: StudyResults) -> Figure | None:
+    """Each feature's mean CCC by method, as in the paper's Fig. 11."""
     names, cccs = results.feature_cccs()
     means = {method: each.mean(axis=0).filled(np.nan) for method, each in cccs.items()}
     if not names:
@@ -95,6 +96,7 @@ def ccc_heat_map(results: StudyResults) -> Figure | None:
 
 
 def ccc_distribution(results: StudyResults) -> Figure | None:
+    """A histogram of the CCCs for each method, as in Fig. 12."""
     _, cccs = results.feature_cccs()
     if not cccs:
         return None
@@ -113,6 +115,7 @@ def ccc_distribution(results: StudyResults) -> Figure | None:
 
 
 def bland_altman(results: StudyResults, outcome: OutcomeMeasure) -> Figure | None:
+    """Each method minus the reference, against their mean, with a dot for each person."""
     pairs = {each: results.pairs(outcome, each, REFERENCE) for each in results.methods if each != REFERENCE}
     pairs = {method: both for method, both in pairs.items() if both.size}
     if not pairs:

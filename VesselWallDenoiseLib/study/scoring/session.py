@@ -6,6 +6,7 @@ from pathlib import Path
 from ...errors import InputError
 from ...inference.cards import checksum
 from ...io import name_key
+from ...io.files.itk import itk_name
 from ...volume import Volume
 from .scores import CRITERIA, SCORES, SCORES_FOLDER, Answers, read_answers, write_answers
 from .volumes import LIST_FILE, READING_FOLDER, read_list, volume_file
@@ -73,8 +74,9 @@ class ScoringSession:
 
         file = volume_file(self._folder, self._questions[self._place][0])
         try:
-            return Volume.from_sitk(sitk.ReadImage(str(file)))
-        except RuntimeError as error:
+            with itk_name(file) as name:
+                return Volume.from_sitk(sitk.ReadImage(name))
+        except (RuntimeError, OSError) as error:
             raise InputError(f"{file} does not exist, or is damaged. Copy the folder again.") from error
 
     def score(self, value: int) -> None:
