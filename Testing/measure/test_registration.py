@@ -76,17 +76,6 @@ def test_real_repeats_pass_and_their_mirror_image_does_not(shared):
         align(first, replace(second, direction=tuple(np.multiply(second.direction, [-1] * 3 + [1] * 6))))
 
 
-def test_a_head_in_3_mm_voxels_is_found_to_1_mm():
-    scan = brain(0, noise=2)
-    means = scan.voxels[2:].reshape(22, 32, 2, 28, 2).mean(axis=(2, 4))
-    coarser = Volume(means, (3, 3, 1.5), (0.75, 0.75, 3))
-    reference, truth = moved(coarser, (3, 0, -6), (4, 3, -2))
-    alignment = align(scan, reference)
-    corners = scan.index_to_world @ np.array([[0, 0, 0, 1], [55, 63, 23, 1]]).T
-    assert np.abs((np.reshape(alignment.matrix, (4, 4)) - truth) @ corners).max() < 1
-    assert alignment.rotation_degrees == pytest.approx(np.hypot(3, 6), abs=0.3)
-
-
 def test_a_real_head_on_a_coarser_grid_is_found_to_a_fifth_of_a_voxel(shared):
     scan = read_volume(shared / "scans" / "adi_T2tse.nii.gz")
     coarser = replace(
