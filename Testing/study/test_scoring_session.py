@@ -45,7 +45,7 @@ def test_scores_of_format_1_are_read(folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text[:20], "damaged"),
+        (lambda text: text[:20], "damaged: line 2"),
         (lambda text: text.replace(": 3", ": 7"), "other than scores"),
         (lambda text: text.replace('version": 1', 'version": 2'), "newer release"),
     ],

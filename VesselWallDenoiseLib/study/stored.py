@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..io import atomic_write
 
 Parsed = TypeVar("Parsed")
+_WRONG_CONTENT = "a key is missing, or its value is of another kind"
 
 
 def write_json(path: Path, content: dict[str, Any], version: int = 1) -> None:
@@ -25,5 +26,10 @@ def read_json(path: Path, parse: Callable[[dict[str, Any]], Parsed], version: in
         if content["format_version"] > version:
             raise InputError(f"{path} was written by a newer release. Update VesselWallDenoise.")
         return parse(content)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is missing or damaged. Restore it from a copy, or move it away.") from error
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Restore it from a copy.") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        cause = (
+            f"line {error.lineno} is no JSON" if isinstance(error, json.JSONDecodeError) else _WRONG_CONTENT
+        )
+        raise InputError(f"{path} is damaged: {cause}. Restore it from a copy, or move it away.") from error

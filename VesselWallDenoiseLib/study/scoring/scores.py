@@ -1,5 +1,6 @@
 """The readers' scores: one JSON file a reader, in `reading/scores`."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def read_answers(file: Path) -> tuple[str, Answers]:
 def _parse(stored: dict) -> tuple[str, Answers]:
     by_volume = stored["scores"].items()
     answers = {(code, criterion): value for code, given in by_volume for criterion, value in given.items()}
-    return stored["reader"].strip(), answers
+    return unicodedata.normalize("NFC", stored["reader"]).strip(), answers
 
 
 def write_answers(file: Path, reader: str, answers: Answers) -> None:
