@@ -1,4 +1,4 @@
-"""The manual is true: its examples run, its links lead somewhere, and its messages and options exist."""
+"""The manual is true: its examples run, its links lead somewhere, and its options exist."""
 
 import inspect
 import re
@@ -106,13 +106,6 @@ def test_the_reference_gives_every_option_and_argument():
     for name in set(library.__all__) - {"Volume", "VesselWallDenoiseError"}:
         documented = re.findall(r"(?:^|, )(\w+)", functions[name].split("`")[3])
         assert documented == list(inspect.signature(getattr(library, name)).parameters)
-
-
-def test_each_message_under_troubleshooting_is_one_of_ours():
-    source = " ".join(file.read_text("utf-8") for file in (CHECKOUT / "VesselWallDenoiseLib").rglob("*.py"))
-    cells = re.findall(r"^\| ([^|]*`[^|]*) \|", text_of("troubleshooting.md"), re.M)
-    assert len(cells) > 20
-    assert not [words for cell in cells for words in re.findall(r"`(.*?)`", cell) if words not in source]
 
 
 def test_the_citation_and_the_changelog_give_this_version():

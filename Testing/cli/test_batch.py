@@ -147,6 +147,13 @@ def test_a_scan_that_changed_is_done_again(tree, tmp_path):
     assert pydicom.dcmread(next((tmp_path / "out").rglob("*.dcm"))).PatientName == "Corrected^Name"
 
 
+def test_an_output_that_lost_its_end_is_done_again(tree, tmp_path):
+    run(tree)
+    (output := tmp_path / "out" / "a.nrrd").write_bytes(output.read_bytes()[:-10])
+    next((tmp_path / "out").rglob("IM00004.dcm")).unlink()
+    assert [each.status.value for each in reports(tree)] == ["denoised", "already done", "denoised"]
+
+
 def test_a_moved_tree_is_done_but_another_tree_replaces_nothing(tree, tmp_path):
     run(tree)
     assert set(run(tree.rename(tmp_path / "moved")).values()) == {"already done"}

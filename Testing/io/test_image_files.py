@@ -5,6 +5,7 @@ import os
 import struct
 import subprocess
 import sys
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -242,7 +243,7 @@ COUNTED_BYTES = COUNTED.astype(">i2").tobytes()
             ["byte skip: 2"],
             gzip.compress(b"xy" + COUNTED_BYTES[:9]) + gzip.compress(COUNTED_BYTES[9:]),
         ),
-        ("bz2", ["type:=a key and no field"], bz2.compress(COUNTED_BYTES)),
+        ("bz2", ["type:=a key and no field", "DICOM:1:=a", "DICOM:2:=b: c"], bz2.compress(COUNTED_BYTES)),
     ],
     ids=["raw", "skips", "from-end", "text", "hex", "gzip", "bzip2"],
 )
@@ -279,6 +280,13 @@ def test_a_nrrd_lies_where_itk_places_it(tmp_path, lines):
     (path := tmp_path / "a.nrrd").write_bytes(nrrd_header(*lines) + b"\n\n" + COUNTED_BYTES)
     itks = Volume.from_sitk(sitk.ReadImage(path))
     np.testing.assert_allclose(read_volume(path).index_to_world, itks.index_to_world, 0, 1e-9)
+
+
+def test_a_packed_metaimage_is_read_without_its_packed_size(tmp_path):
+    header = b"NDims = 3\nDimSize = 4 3 2\nElementType = MET_SHORT\nElementByteOrderMSB = True\n"
+    header += b"CompressedData = True\nElementDataFile = LOCAL\n"
+    (tmp_path / "a.mha").write_bytes(header + zlib.compress(COUNTED_BYTES))
+    np.testing.assert_array_equal(read_volume(tmp_path / "a.mha").voxels, COUNTED)
 
 
 def test_lengths_in_other_units_become_millimetres(tmp_path):

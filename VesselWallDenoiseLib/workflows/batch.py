@@ -177,7 +177,8 @@ class Batch:
             found is not None and _is_done(path, found, wanted, is_removed_noise=path != outputs.denoised)
             for path, found in earlier.items()
         ]
-        return None if all(are_done) else _Work(original, reference, replaces=True)
+        is_done = all(are_done) and all(_is_whole(path, original) for path in outputs.paths)
+        return None if is_done else _Work(original, reference, replaces=True)
 
     def _reference_of(self, scan: FoundScan, references: dict[str, Path] | None) -> Volume | None:
         file = self.match
@@ -235,6 +236,14 @@ def _earlier_output(path: Path) -> Provenance | None:
     if not earlier.model:
         raise OutputError(f"{path} exists and is not a denoised scan. Move it, or choose another folder.")
     return earlier
+
+
+def _is_whole(output: Path, original: Volume) -> bool:
+    """A result may have lost slices or bytes since, as in a copy that broke off."""
+    try:
+        return read_volume(output).voxels.shape == original.voxels.shape
+    except InputError:
+        return False
 
 
 def _is_done(path: Path, earlier: Provenance, wanted: Provenance, *, is_removed_noise: bool) -> bool:

@@ -1,6 +1,7 @@
 """Account for every file in a tree: as part of a scan, with the name of its output, or as left out."""
 
 import json
+import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ from ..volume import Volume
 
 if TYPE_CHECKING:
     from ..io.dicom.stacks import Stack
+
+logger = logging.getLogger(__name__)
 
 _ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar", ".iso", ".mrb")
 _NOT_CHOSEN = "It does not match --series."
@@ -125,9 +128,13 @@ def _image_scan(file: Path, root: Path, series: str | None) -> FoundScan:
 
 def _sidecar_of(file: Path) -> dict[str, Any]:
     """What dcm2niix kept of the DICOM header, in a JSON file of the same name."""
+    sidecar = file.with_name(f"{scan_name(file)}.json")
     try:
-        return dict(json.loads(file.with_name(f"{scan_name(file)}.json").read_bytes()))
+        return dict(json.loads(sidecar.read_bytes(), strict=False))
+    except FileNotFoundError:
+        return {}
     except (OSError, ValueError, TypeError):
+        logger.warning("%s cannot be read, so %s is judged by its name and its values.", sidecar, file.name)
         return {}
 
 

@@ -1,7 +1,7 @@
 """MetaImage, VTK and GIPL files, through SimpleITK.
 
-ITK takes the memory that a header claims before it reads, accepts damaged compressed data, and does not
-report a full disk. So the data are checked before it reads, and after it writes.
+ITK takes the memory that a header claims before it reads, gives wrong voxels for some compressed MetaImage
+data, and does not report a full disk. So lengths are checked around it, and those data are unpacked here.
 """
 
 import locale
@@ -23,7 +23,7 @@ from ...volume import Volume
 from ..formats import image_extension
 from .geometry import Grid, check_one_volume, millimetres_in
 from .note import NOTE_KEY, note_of
-from .streams import CHUNK_BYTES, MAX_HEADER_BYTES, named_data_files, open_unpacked
+from .streams import MAX_HEADER_BYTES, named_data_files, open_unpacked
 
 _METAIMAGE = (".mha", ".mhd")
 _IMAGE_IO = {".vtk": "VTKImageIO", ".gipl": "GiplImageIO", ".gipl.gz": "GiplImageIO"}
@@ -67,15 +67,20 @@ def read(path: Path) -> Volume:
         reader.ReadImageInformation()
         size, dimension = reader.GetSize(), reader.GetDimension()
         check_one_volume(size, reader.GetNumberOfComponents(), path)
-        is_binary = _is_set(fields.get("BinaryData", "True"))
-        voxel_bytes = sitk.Image(1, 1, reader.GetPixelID()).GetSizeOfPixelComponent() if is_binary else 1
-        needed = math.prod(size) * voxel_bytes // len(files or [path])
-        start = max(0, int(fields.get("HeaderSize", 0))) or (0 if files else start)
-        is_packed = _is_set(fields.get("CompressedData", "")) or extension.endswith(".gz")
-        for file in files or [path]:
-            if (_unpacked_bytes(file, start) if is_packed else file.stat().st_size - start) < needed:
+        dtype = sitk.GetArrayFromImage(sitk.Image(1, 1, reader.GetPixelID())).dtype
+        voxel_bytes = dtype.itemsize if _is_set(fields.get("BinaryData", "True")) else 1
+        files, start = files or [path], max(0, int(fields.get("HeaderSize", 0))) or (0 if files else start)
+        length = math.prod(size) * voxel_bytes // len(files)
+        if _is_set(fields.get("CompressedData", "")):
+            voxels = np.concatenate([np.frombuffer(_unpacked(file, start, length), dtype) for file in files])
+            if any(_is_set(fields.get(f"{key}ByteOrderMSB", "")) for key in ("BinaryData", "Element")):
+                voxels.byteswap(inplace=True)
+        else:
+            if extension.endswith(".gz"):
+                _unpacked(path, 0, start + length)
+            elif any(file.stat().st_size < start + length for file in files):
                 raise EOFError
-        voxels = sitk.GetArrayFromImage(reader.Execute())
+            voxels = sitk.GetArrayFromImage(reader.Execute())
     unit = millimetres_in(fields.get("DistanceUnits", ""), path)
     direction = np.reshape(reader.GetDirection(), (dimension, dimension))[:3, :3]
     spacing, origin = np.multiply([reader.GetSpacing()[:3], reader.GetOrigin()[:3]], unit)
@@ -119,7 +124,7 @@ def _other_header(path: Path) -> tuple[dict[str, str], list[Path], int]:
     """What `_metaimage_header` gives, for VTK and GIPL."""
     extension = image_extension(path)
     if extension != ".vtk":
-        return {}, [], _GIPL_HEADER_BYTES if extension == ".gipl" else 0
+        return {}, [], _GIPL_HEADER_BYTES
     with open_unpacked(path) as stream:
         start = stream.read(1024).upper()
     if b"DATASET" in start and b"STRUCTURED_POINTS" not in start:
@@ -128,15 +133,10 @@ def _other_header(path: Path) -> tuple[dict[str, str], list[Path], int]:
     return {"BinaryData": str(b"\nBINARY" in start)}, [], last_line.end() if last_line else 0
 
 
-def _unpacked_bytes(file: Path, start: int) -> int:
-    """The length of the zlib or gzip data from `start` on. Raises if they are damaged."""
-    inflater, length = zlib.decompressobj(zlib.MAX_WBITS | 32), 0
-    with file.open("rb") as stream:
-        stream.seek(start)
-        while not inflater.eof:
-            packed = inflater.unconsumed_tail or stream.read(CHUNK_BYTES)
-            part = inflater.decompress(packed, CHUNK_BYTES)
-            if not packed and not part:
-                raise EOFError
-            length += len(part)
-    return length
+def _unpacked(file: Path, start: int, length: int) -> bytes:
+    """The zlib or gzip data from `start` on. Raises unless they are sound and of this length."""
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    data = inflater.decompress(memoryview(file.read_bytes())[start:], length + 1)
+    if not inflater.eof or len(data) != length:
+        raise EOFError
+    return data

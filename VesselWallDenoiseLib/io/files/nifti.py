@@ -80,6 +80,7 @@ def _nifti_header(path: Path) -> Any:
     for kind in (nibabel.Nifti1Header, nibabel.Nifti2Header):
         if kind.may_contain_header(block):
             header = kind(block[: kind.sizeof_hdr], check=False)
+            header["dim"][4:] = np.maximum(header["dim"][4:], 1)
             sizes = np.abs(header["pixdim"][1:4])
             implied = np.linalg.norm(header.get_sform()[:3, :3], axis=0) if header["sform_code"] > 0 else 1
             header["pixdim"][:4] = (
@@ -150,9 +151,12 @@ def _placement(header: Any) -> tuple[Grid, Grid | None]:
     size = tuple(map(int, header.get_data_shape()[:3]))
     unit = MILLIMETRES_A_UNIT[{1: "m", 3: "um"}.get(int(header["xyzt_units"]) & 7, "mm")]
     spacing = tuple((header["pixdim"][1:4].astype(float) * unit).tolist())
-    qform = _grid_of(size, header.get_qform(), unit) if header["qform_code"] > 0 else None
+    has_qform = header["qform_code"] > 0 and np.isfinite(header.get_qform()).all()
+    qform = _grid_of(size, header.get_qform(), unit) if has_qform else None
     has_sform = header["sform_code"] > 0 and np.linalg.det(header.get_sform()) != 0
     if not has_sform:
+        if not qform and (header["qform_code"] > 0 or header["sform_code"] > 0):
+            raise ValueError("the header's only position is not valid")
         return qform or Grid.from_axes(size, np.diag(spacing), np.zeros(3)), None
     sform = _grid_of(size, header.get_sform(), unit)
     is_other_space = qform and header["sform_code"] != SCANNER_SPACE

@@ -26,6 +26,7 @@ _TO_LPS = {
     **dict.fromkeys(("left-anterior-superior", "las", "last"), (1, -1, 1)),
 }
 _UNPACKERS: dict[str, Any] = {"gzip": igzip.open, "gz": igzip.open, "bzip2": bz2.open, "bz2": bz2.open}
+_TEXT = ("ascii", "text", "txt")
 _SPACE_KINDS = ("domain", "space", "???", "none")
 _SPELLINGS = {
     **{name.replace(" ", ""): name for name in ("data file", "line skip", "byte skip", "axis mins")},
@@ -52,15 +53,16 @@ class NrrdFile:
             lines = (line.decode("utf-8", "surrogateescape").rstrip() for line in raw_lines)
             magic = next(lines, "")
             for line in iter(lambda: next(lines, ""), ""):
+                key, mark, text = line.partition(":=")
                 name, _, value = line.partition(":")
                 field = _SPELLINGS.get(name.lower(), name.lower())
-                if value.startswith("="):
-                    key_values[name] = value[1:]
+                if mark and ": " not in key:
+                    key_values[key] = text
                 elif field == "data file":
                     files = named_data_files(path, value.strip(), lines)
                 else:  # the format allows any letter case, and spaces inside a vector
-                    fields.append(re.sub(r"\s*,\s*|(?<=\()\s+|\s+(?=\))", _trimmed, line.lower()))
-                    fields[-1] = fields[-1].replace(name.lower(), field, 1)
+                    value = re.sub(r"\s*,\s*|(?<=\()\s+|\s+(?=\))", lambda gap: gap[0].strip(), value)
+                    fields.append(f"{field}:{value.lower()}")
             return cls(path, nrrd.read_header([magic, *fields]), key_values, files, stream.tell())
 
     @property
@@ -113,7 +115,9 @@ class NrrdFile:
 
     def _dtype(self) -> np.dtype:
         """pynrrd tells the type only with the data, so it is given one voxel."""
-        fields = {"endian": "little", **self.fields, "line skip": 0, "byte skip": 0}
+        fields = self.fields | {"line skip": 0, "byte skip": 0}
+        if fields["encoding"] in _TEXT:
+            fields["endian"] = "little"
         fields |= {"dimension": 1, "sizes": np.array([1]), "encoding": "raw"}
         return nrrd.read_data(fields, io.BytesIO(bytes(8))).dtype
 
@@ -121,7 +125,7 @@ class NrrdFile:
         encoding, skip = self.fields["encoding"], self.fields.get("byte skip", 0)
         stream = _UNPACKERS[encoding](file) if encoding in _UNPACKERS else file
         stream.seek(*((-voxels.nbytes, io.SEEK_END) if skip < 0 else (skip, io.SEEK_CUR)))
-        if encoding in ("ascii", "text", "txt"):
+        if encoding in _TEXT:
             numbers = np.fromstring(stream.read().replace(b",", b" "), sep=" ")
             voxels[:] = numbers[: voxels.size].reshape(voxels.shape)
             return
@@ -135,10 +139,6 @@ class NrrdFile:
                 raise EOFError
         if encoding in _UNPACKERS:
             verify_checksum(stream)
-
-
-def _trimmed(match: re.Match[str]) -> str:
-    return match[0].strip()
 
 
 def data_files(path: Path) -> list[Path]:

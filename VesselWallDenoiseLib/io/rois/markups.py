@@ -42,7 +42,9 @@ def read_markups(path: Path, *, points_are_squares: bool) -> list[Roi]:
 
 def _fcsv_markup(path: Path) -> dict[str, Any]:
     """Slicer's older point list, in the form of a .mrk.json markup. It is in RAS unless it says otherwise."""
-    rows = [row for row in csv.reader(path.read_text("utf-8-sig").splitlines()) if "".join(row).strip()]
+    rows = [
+        row for row in csv.reader(path.read_text("utf-8-sig", "replace").splitlines()) if "".join(row).strip()
+    ]
     comments = (",".join(row).strip("#, ").partition("=") for row in rows if row[0].startswith("#"))
     settings = {key.strip().lower(): value.strip() for key, _, value in comments}
     columns = settings.get("columns", _FCSV_COLUMNS).replace(" ", "").split(",")
