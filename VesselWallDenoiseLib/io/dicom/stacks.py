@@ -264,7 +264,7 @@ def _split_by_attribute(stack: Stack, keyword: str, wording: str) -> list[Stack]
         groups[_value_of(frame, keyword)].append(frame)
     if len(groups) == 1:
         return [stack]
-    order = sorted(groups, key=lambda values: [(isinstance(v, str), v) for v in values])
+    order = sorted(groups, key=lambda values: [(v != "MAGNITUDE", isinstance(v, str), v) for v in values])
     words = {key: "\\".join(v if isinstance(v, str) else f"{v:g}" for v in key) or "unknown" for key in order}
     return [Stack(groups[key], stack.traits | {keyword: wording.format(words[key])}) for key in order]
 
