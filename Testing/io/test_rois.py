@@ -232,6 +232,7 @@ def test_a_scan_is_not_taken_for_a_label_map(voxels):
         ),
         ("a.seg.nrrd", "NRRD0004\ntype: uchar\n", "damaged"),
         ("a.fcsv", "#", "no ROI"),
+        ("a.fcsv", "# CoordinateSystem = 2\n1,1,2,3", "coordinate system '2'"),
         ("a.fcsv", "1;2;3;4", "damaged"),
         ("a.roi", "#", "save the ROIs in one of these"),
     ],

@@ -34,7 +34,7 @@ def kind_by_header(modality: str, image_type: Iterable[str], description: str) -
         >>> kind_by_header("MR", ["ORIGINAL", "PRIMARY", "P", "ND"], "swi")
         'a phase image'
     """
-    if modality not in ("MR", "OT", ""):
+    if (modality := modality.strip().upper()) not in ("MR", "OT", ""):
         return f"a {modality[:16]} series"
     for value in image_type:
         for kind, pattern in _KIND_OF_TYPE.items():

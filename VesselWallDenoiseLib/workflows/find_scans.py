@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError, UnsuitableImageError
 from ..io import read_volume, scan_files, scan_name
 from ..io.folders import files_under
-from ..io.formats import image_extension, is_dicom, is_zip, written_extension
+from ..io.formats import file_beside, image_extension, is_dicom, is_zip, written_extension
 from ..io.magnitude import kind_by_header, kind_by_name, kind_by_voxels
 from ..volume import Volume
 
@@ -110,7 +110,7 @@ def _image_scan(file: Path, root: Path, series: str | None) -> FoundScan:
     image_type = image_type if isinstance(image_type, list) else []
     if stem.lower().endswith(".seg"):  # Slicer saves segmentations beside their scans
         return _left_out(name, "It is a segmentation.")
-    if kind := kind_by_header(str(sidecar.get("Modality", "")), image_type, description):
+    if kind := kind_by_header(str(sidecar.get("Modality") or ""), image_type, description):
         return _left_out(name, f"It is {kind}, by {stem}.json.")
     if kind := kind_by_name(stem):
         return _left_out(name, f"It is {kind}, by its name.")
@@ -128,11 +128,10 @@ def _image_scan(file: Path, root: Path, series: str | None) -> FoundScan:
 
 def _sidecar_of(file: Path) -> dict[str, Any]:
     """What dcm2niix kept of the DICOM header, in a JSON file of the same name."""
-    sidecar = file.with_name(f"{scan_name(file)}.json")
+    if not (sidecar := file_beside(file, scan_name(file), [".json"])):
+        return {}
     try:
         return dict(json.loads(sidecar.read_bytes(), strict=False))
-    except FileNotFoundError:
-        return {}
     except (OSError, ValueError, TypeError):
         logger.warning("%s cannot be read, so %s is judged by its name and its values.", sidecar, file.name)
         return {}

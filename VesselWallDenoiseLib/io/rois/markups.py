@@ -36,6 +36,10 @@ def read_markups(path: Path, *, points_are_squares: bool) -> list[Roi]:
         return rois
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file.") from error
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path} is damaged: line {error.lineno} is not valid JSON. Save it again from Slicer."
+        ) from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, csv.Error) as error:
         raise InputError(f"{path} is damaged, or is no markups file. Save it again from Slicer.") from error
 
@@ -89,7 +93,9 @@ def _rois(markup: dict[str, Any], name: str, path: Path, points_are_squares: boo
     if len(placed) > MOST_POINTS:
         raise InputError(f"{path} has {len(placed):,} points, and the limit is {MOST_POINTS:,}. Resample it.")
     points = np.array([point["position"] for point in placed], dtype=float).reshape(len(placed), 3)
-    points *= _TO_LPS[markup.get("coordinateSystem") or "LPS"]
+    if (system := (markup.get("coordinateSystem") or "LPS").strip().upper()) not in _TO_LPS:
+        raise InputError(f"{path} has the coordinate system {system!r}. Save it from Slicer in LPS or RAS.")
+    points *= _TO_LPS[system]
     kind = markup["type"]
     if kind == "ClosedCurve":
         return [CurveRoi(name, points)]
