@@ -50,6 +50,9 @@ def vwdenoise():
         start += "from VesselWallDenoiseLib.cli import main; sys.argv[0] = 'vwdenoise'; main()"
         command = [sys.executable, "-c", start, *map(str, arguments)]
         options.setdefault("env", os.environ | {"PYTHONIOENCODING": encoding})
-        return subprocess.run(command, capture_output=True, encoding=encoding, check=False, **options)
+        done = subprocess.run(command, capture_output=True, encoding=encoding, check=False, **options)
+        # ONNX Runtime says this under Wine, which has no graphics.
+        done.stderr = done.stderr.replace("Failed to create DXGI factory.\n", "")
+        return done
 
     return run
