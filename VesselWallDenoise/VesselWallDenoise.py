@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import slicer
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
@@ -32,6 +33,15 @@ def loadLibrary() -> None:
 loadLibrary()
 
 
+def __getattr__(name: str) -> Any:
+    """`VesselWallDenoiseLogic` is imported on first use, so that Slicer's start does not wait for it."""
+    if name != "VesselWallDenoiseLogic":
+        raise AttributeError(name)
+    from VesselWallDenoiseUI.logic import VesselWallDenoiseLogic
+
+    return VesselWallDenoiseLogic
+
+
 class VesselWallDenoise(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         super().__init__(parent)
@@ -45,16 +55,25 @@ class VesselWallDenoise(ScriptedLoadableModule):
             "medical device, and the shipped models have seen no real vessel-wall scan."
         )
         parent.acknowledgementText = _("After Eun et al., Scientific Reports, 2020.")
+        slicer.app.startupCompleted.connect(self._registerLayouts)
+
+    def _registerLayouts(self) -> None:
+        """A saved scene may need them before the module has been opened."""
+        from VesselWallDenoiseUI.scene import layouts
+
+        layouts.register()
 
 
 class VesselWallDenoiseWidget(ScriptedLoadableModuleWidget):
     panel: Any = None
 
     def setup(self) -> None:
-        from VesselWallDenoiseUI.panel.Panel import Panel  # here, so that Slicer's start does not wait for it
+        from VesselWallDenoiseUI.logic import VesselWallDenoiseLogic
+        from VesselWallDenoiseUI.panel.Panel import Panel
 
         super().setup()
-        self.panel = Panel(self.layout)
+        self.logic = VesselWallDenoiseLogic()  # what slicer.util.getModuleLogic gives
+        self.panel = Panel(self.layout, self.logic)
         if self.parent.isEntered:  # after Reload, Slicer does not call enter
             self.enter()
 

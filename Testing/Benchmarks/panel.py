@@ -19,7 +19,7 @@ from Testing.Slicer.rig.application import Application
 from Testing.Slicer.rig.user import User, circle
 from VesselWallDenoiseLib import read_volume
 from VesselWallDenoiseLib.measure import Scan
-from VesselWallDenoiseLib.study import reading
+from VesselWallDenoiseLib.study.scoring.volumes import list_for_reading, volume_file, write_blinded
 
 
 class Stopwatch:
@@ -37,7 +37,7 @@ class Stopwatch:
             return self.user.panel.isIdle
 
         self.times[what] = seconds(lambda: (work(), self.user.wait(is_idle)))
-        assert not any(section.activity.hasFailed for section in self.user.panel.sections), self.user.reads()
+        assert not any(section.status.hasFailed for section in self.user.panel.sections), self.user.reads()
 
     def interaction(self, what, move):
         """The median of several moves, each until the table has followed."""
@@ -47,7 +47,7 @@ class Stopwatch:
             before = user.panel.rois.measurements
             move()
             user.wait(lambda: user.panel.rois.measurements is not before)
-            for view in (user.application.red, user.application.yellow):
+            for view in (user.application.upper, user.application.lower):
                 view.logic.GetImageDataConnection().GetProducer().Update()
 
         self.times[what] = statistics.median(seconds(work) for _ in range(15))
@@ -58,12 +58,12 @@ def place_rois(user, watch, scan):
     bounds = np.zeros(6)
     scan.GetRASBounds(bounds)
     middle, width = bounds.reshape(3, 2).mean(axis=1), bounds[1] - bounds[0]
-    user.application.red.look_at(middle, width / 2)
+    user.application.upper.look_at(middle, width / 2)
     for side, artery in enumerate(("MCA", "BA", "ICA"), -1):
         user.choose(user.panel.rois.arteryBox, artery)
         user.click(user.panel.rois.tools["find wall"])
         lumen = np.add(middle, (0.16 * width * side, 0, 0))
-        watch.step("Click in a lumen", lambda at=lumen: user.application.red.click(at))
+        watch.step("Click in a lumen", lambda at=lumen: user.application.upper.click(at))
     for tool, offset, radius in (("csf", 0.085, 0.01), ("parenchyma", 0.19, 0.04)):
         user.draw(user.panel.rois.tools[tool], circle(np.add(middle, (0, offset * width, 0)), radius * width))
     assert len(user.panel.rois.measurements) == 8 * 3, user.reads()
@@ -72,8 +72,8 @@ def place_rois(user, watch, scan):
 def time_scoring(user, watch, folder):
     codes, scan = ["0" * 16, "1" * 16], Scan(read_volume(folder / "fast" / "person.nrrd"))
     for code in codes:
-        reading.write_blinded(scan, 500, reading.volume_file(folder / "blinded", code))
-    reading.list_for_reading(folder / "blinded", codes, seed=0)
+        write_blinded(scan, 500, volume_file(folder / "blinded", code))
+    list_for_reading(folder / "blinded", codes, seed=0)
     user.type(user.panel.scoring.readerBox, "stopwatch")
     user.click(user.panel.scoring.openButton, answers=[folder / "blinded"])
     user.click(user.panel.scoring.scoreButtons[0])
@@ -109,11 +109,12 @@ def main(folder):
     watch.step("Noise maps", panel.quality.mapButton.click)
     watch.step("BRISQUE, 3 volumes", panel.quality.brisqueButton.click)
     watch.step("Propose 100 squares", panel.radiomics.proposeButton.click)
-    application.scene.RemoveNode(panel.workspace.result.node)
+    application.scene.RemoveNode(user.workspace.result.node)
+    user.click(panel.radiomics.addResultBox)
     watch.step("CCC: 100 squares, two volumes", panel.radiomics.computeButton.click)
     panel.denoise.denoiseButton.click()
-    user.wait(lambda: panel.denoise.activity.bar.value >= 10 or panel.isIdle)
-    watch.step("Cancel, until the worker has ended", panel.denoise.activity.cancelButton.click)
+    user.wait(lambda: panel.denoise.status.bar.value >= 10 or panel.isIdle)
+    watch.step("Cancel, until the worker has ended", panel.denoise.status.cancelButton.click)
     time_scoring(user, watch, folder)
     application.close_module()
 

@@ -62,19 +62,18 @@ def denoised(sample):
 
 
 @pytest.fixture
+def logic(user):
+    return user.application.widget.logic
+
+
+@pytest.fixture
 def scan(user, sample_files):
     return user.load(sample_files / "fast.nrrd")
 
 
 @pytest.fixture
 def result(user, scan, denoised):
-    """As after a click on Denoise, without the wait for a worker."""
-    from VesselWallDenoiseUI.scene.Result import Result
-
-    made = Result.add(scan, denoised, model="self-supervised", matched=False)
-    user.panel.workspace.show()
-    user.wait()
-    return made.node
+    return user.add_result(scan, denoised)
 
 
 @pytest.fixture

@@ -1,8 +1,12 @@
 """The first-run install, with real pip and a folder of wheels in place of the network."""
 
+import json
+import shutil
 import zipfile
 
 import pytest
+
+from VesselWallDenoiseLib.inference.cards import shipped_cards
 
 
 @pytest.fixture
@@ -37,7 +41,7 @@ def wheels(user, tmp_path, monkeypatch):
 def test_it_asks_once_installs_only_what_is_missing_and_goes_on_to_denoise(user, application, scan, wheels):
     wheels("firstrun", "1.0")
     user.click(user.panel.denoise.denoiseButton, answers=[True])
-    assert len(user.panel.workspace.results) == 1
+    assert len(user.workspace.results) == 1
     user.click(user.panel.denoise.denoiseButton, wait=False)
     (question,) = application.dialogs.asked
     assert "firstrun>=1" in question
@@ -48,7 +52,7 @@ def test_the_self_tests_command_installs_without_a_question(user, application, s
     wheels("firstrun", "1.0")
     application.is_testing = True
     user.click(user.panel.denoise.denoiseButton)
-    assert len(user.panel.workspace.results) == 1
+    assert len(user.workspace.results) == 1
 
 
 def test_a_no_installs_nothing(user, scan, wheels, tmp_path):
@@ -70,3 +74,18 @@ def test_it_would_rather_fail_than_replace_slicers_numpy(user, scan, wheels, tmp
     user.click(user.panel.denoise.denoiseButton, answers=[True])
     assert "Could not install" in user.reads()
     assert not (tmp_path / "site" / "numpy.py").exists()
+
+
+def test_a_wang_model_asks_for_pywavelets_and_the_shipped_ones_do_not(
+    user, logic, scan, tmp_path, monkeypatch
+):
+    from VesselWallDenoiseUI.jobs import packages
+
+    folder = shutil.copytree(shipped_cards()[0].folder, tmp_path / "wang")
+    card = json.loads((folder / "card.json").read_text())
+    (folder / "card.json").write_text(json.dumps(card | {"reconstruction": {"iterations": 1}}))
+    monkeypatch.setattr(packages, "isInstalled", lambda module: module != "pywt")
+    logic.denoise(scan).cancel()
+    user.click(user.panel.denoise.folderButton, answers=[folder])
+    user.click(user.panel.denoise.denoiseButton, answers=[False])
+    assert "This step needs PyWavelets" in user.reads()

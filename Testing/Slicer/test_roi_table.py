@@ -45,7 +45,8 @@ def values(volume, mask):
 
 
 def assert_row(row, column, signal, noise, count, least_share=1):
-    shown = [float(row[caption][column]) for caption in ("Signal", "Noise")]
+    signals = row.get("Signal (mean)") or row["Signal (maximum)"]
+    shown = [float(signals[column]), float(row["Noise"][column])]
     assert shown == pytest.approx([signal, noise], rel=1e-3)
     assert float(row["SNR"][column]) == pytest.approx(signal / noise, abs=0.051)
     assert least_share * count <= int(row["Voxels"][column]) <= count
@@ -69,7 +70,7 @@ def test_drawn_rois_give_the_papers_snr_in_each_volume(user, scan, result, lumen
     user.draw(tools["lumen"], circle(lumen, 1.1))
     draw_brain(user)
 
-    assert user.table(user.panel.rois.grid)[0] == ["", "Original", "self-supervised 100%"]
+    assert user.table(user.panel.rois.table)[0] == ["", "Original", "Reading 100%"]
     assert_region(user, "Parenchyma", [scan, result])
     hole = inside(scan, node("BA lumen"))
     ring = inside(scan, node("BA wall")) & ~hole
@@ -85,7 +86,7 @@ def test_one_click_in_a_lumen_makes_both_rois_and_plots_the_wall(user, applicati
     user.panel.rois.arteryBox.currentText = "=left M2"
     for _ in range(2):
         user.click(user.panel.rois.tools["find wall"])
-        application.yellow.click(np.add(lumen, (0.3, 0.2, 0)))
+        application.lower.click(np.add(lumen, (0.3, 0.2, 0)))
         user.wait()
         if node("=left M2 2 wall") is None:
             node("=left M2 wall").SetLocked(True)  # or the second click would grab it
@@ -94,23 +95,23 @@ def test_one_click_in_a_lumen_makes_both_rois_and_plots_the_wall(user, applicati
     original, _, long = map(float, table["=left M2 wall"]["Thickness (mm)"])
     assert [original, long] == pytest.approx([0.8, 0.8], abs=0.1)
     lines = unwrap(user.panel.rois.plot.widget).lines()
-    assert list(lines) == ["Original", "self-supervised 100%", "Reference"]
+    assert list(lines) == ["Original", "Reading 100%", "Reference"]
     for (_, intensity, _), row in zip(lines.values(), user.panel.rois.measurements[6:9], strict=True):
         np.testing.assert_array_equal(intensity, row.profile.intensity)
-    assert application.scene.GetNumberOfNodesByClass("vtkMRMLMarkupsFiducialNode") == 0
+    assert application.scene.GetFirstNodeByName("Pointer") is None
 
     user.draw(user.panel.rois.tools["csf"], circle(np.add(lumen, (5, 0, 0)), 0.8, count=4))
     node("=left M2 lumen").SetNthControlPointPosition(0, *np.add(lumen, (0.2, 0.2, 0)))
     user.wait()
     curves = [readCurve(node(name), None) for name in user.roi_table()]
-    afresh = measure_rois(user.panel.workspace.scans(), curves, normality=False)
+    afresh = measure_rois(user.workspace.scans(), curves, normality=False)
     assert user.panel.rois.measurements == afresh
     assert afresh[0].cnr_csf > 0
 
 
 def test_a_click_outside_any_lumen_says_so_and_leaves_nothing(user, application, result):
     user.click(user.panel.rois.tools["find wall"])
-    application.red.click(BRAIN)
+    application.upper.click(BRAIN)
     user.wait()
     assert "No wall was found" in user.reads()
     assert application.scene.GetNumberOfNodesByClass("vtkMRMLMarkupsNode") == 0
@@ -120,9 +121,9 @@ def test_the_reference_is_registered_and_matched_in_gain_and_the_panel_says_so(u
     draw_brain(user)
     long = sample.reference.voxels[inside(scan, node("Parenchyma"))].astype(float)
     row = user.roi_table()["Parenchyma"]
-    assert float(row["Signal"][2]) == pytest.approx(long.mean(), rel=0.03)
+    assert float(row["Signal (mean)"][2]) == pytest.approx(long.mean(), rel=0.03)
     assert float(row["SNR"][2]) == pytest.approx(long.mean() / long.std(ddof=1), rel=0.05)
-    told = re.search(r"ROIs moved by (\S+) mm .* multiplied by (\S+)\.", user.reads())
+    told = re.search(r"ROIs moved by (\S+) mm .* multiplied by ([\d.]+);", user.reads())
     assert list(map(float, told.groups())) == pytest.approx([2.5, 1 / 3], rel=0.03)
 
 
@@ -130,29 +131,29 @@ def test_a_reference_of_something_else_is_refused_once_and_gets_no_column(user, 
     draw_brain(user)
     noise = slicer.util.addVolumeFromArray(np.random.default_rng(0).random((8, 20, 20)), name="noise")
     user.choose(user.panel.scans.referenceSelector, noise)
-    assert "The reference could not be registered" in user.reads()
-    assert "Reference" not in user.table(user.panel.rois.grid)[0]
+    assert user.reads().count("The reference could not be registered") == 1
+    assert "Reference" not in user.table(user.panel.rois.table)[0]
 
 
 def test_the_table_follows_a_drag_and_the_slider(user, application, scan, result, denoised):
     draw_brain(user)
     before = user.roi_table()
-    application.red.drag(np.add(BRAIN, (1.7, 0, 0)), np.add(BRAIN, (3.5, 0, 0)))
+    application.upper.drag(np.add(BRAIN, (1.7, 0, 0)), np.add(BRAIN, (3.5, 0, 0)))
     user.wait()
     assert user.roi_table() != before
     assert_region(user, "Parenchyma", [scan, result])
 
-    application.red.look_at(np.add(BRAIN, (0, 0, 1.2)), 20)  # so that the ROI's slice is not yet blended
+    application.upper.look_at(np.add(BRAIN, (0, 0, 1.2)), 20)  # so that the ROI's slice is not yet blended
     user.slide(40, wait=False)
     user.panel.refresh()
     mask = inside(scan, node("Parenchyma"))
     blend = 0.4 * denoised[mask] + 0.6 * values(scan, mask)
     assert_row(user.roi_table()["Parenchyma"], 1, blend.mean(), blend.std(ddof=1), blend.size)
-    assert user.table(user.panel.rois.grid)[0][2] == "self-supervised 40%"
+    assert user.table(user.panel.rois.table)[0][2] == "Reading 40%"
 
 
 def test_a_curve_in_a_coronal_or_an_oblique_view_is_measured(user, application, scan, sample):
-    view = application.red
+    view = application.upper
     view.node.SetOrientationToCoronal()
     view.look_at((-12.7, -18.4, 1.4), 8)
     user.draw(user.panel.rois.tools["csf"], circle((-12.7, -18.4, 1.4), 1.1, [(1, 0, 0), (0, 0, 1)]))
@@ -163,7 +164,9 @@ def test_a_curve_in_a_coronal_or_an_oblique_view_is_measured(user, application, 
     user.draw(user.panel.rois.tools["parenchyma"], circle(BRAIN, 1.7, [(1, 0, 0), tilted]))
     row = user.roi_table()["Parenchyma"]
     assert int(row["Voxels"][0]) == pytest.approx(np.pi * 1.7**2 * np.cos(0.4) / 0.2**2, rel=0.1)
-    assert float(row["Signal"][0]) == pytest.approx(sample.truth.voxels[4, 88:98, 59:69].mean(), rel=0.1)
+    assert float(row["Signal (mean)"][0]) == pytest.approx(
+        sample.truth.voxels[4, 88:98, 59:69].mean(), rel=0.1
+    )
 
 
 @pytest.mark.parametrize("moved", ["scan", "curve", "both"])
@@ -243,8 +246,8 @@ def test_a_curve_gets_no_number_until_it_is_finished_and_an_unused_tool_leaves_n
     tool = user.panel.rois.tools["csf"]
     user.click(tool)
     for point in circle(BRAIN, 2)[:4]:
-        application.red.click(point)
-    application.red.hover(BRAIN)
+        application.upper.click(point)
+    application.upper.hover(BRAIN)
     user.wait()
     assert tool.checked
     assert not user.roi_table()
@@ -257,7 +260,7 @@ def test_a_curve_gets_no_number_until_it_is_finished_and_an_unused_tool_leaves_n
 def test_a_row_is_clicked_to_delete_its_roi(user, scan):
     draw_brain(user)
     draw_brain(user, np.add(BRAIN, (5, 0, 0)))
-    user.click_row(user.panel.rois.grid, 1)
+    user.click_row(user.panel.rois.table, 0)
     user.click(user.panel.rois.deleteButton)
     assert list(user.roi_table()) == ["Parenchyma 2"]
 
@@ -270,7 +273,8 @@ def test_the_csv_equals_what_the_library_makes_of_the_saved_roi(user, scan, samp
     storage.WriteData(node("Parenchyma"))
     node("Parenchyma").SetName("=parenchyma")
     user.wait()
-    user.click(user.panel.rois.exportButton, answers=[tmp_path / "snr.csv"])
+    user.click(user.panel.rois.exportButton, answers=[tmp_path / "snr"])
+    assert user.application.dialogs.asked[0].startswith(slicer.app.defaultScenePath)
 
     (row,) = csv.DictReader((tmp_path / "snr.csv").read_text("utf-8-sig").splitlines())
     (expected,) = measure_rois(
@@ -281,4 +285,24 @@ def test_the_csv_equals_what_the_library_makes_of_the_saved_roi(user, scan, samp
     )
     assert row["roi"] == "'=parenchyma"
     user.click(user.panel.rois.exportButton, answers=[tmp_path / "snr.csv" / "below a file.csv"])
-    assert user.panel.rois.activity.hasFailed
+    assert user.panel.rois.status.hasFailed
+
+
+def test_the_table_opens_with_what_is_read_and_the_views_name_the_rois(user, logic, scan, result, lumen):
+    wall, _ = logic.findWall(scan, lumen, (0, 0, 1), "BA")
+    user.wait()
+    table = user.roi_table(details=False)
+    assert {roi: list(rows) for roi, rows in table.items()} == {
+        "BA wall": ["SNR", "notes", "CNR to lumen", "Thickness (mm)"]
+    }
+    wall.SetName("basilar wall")
+    node("BA lumen").SetName("basilar lumen")
+    user.wait()
+    names = node("ROI names")
+    assert [names.GetNthControlPointLabel(n) for n in range(2)] == ["basilar wall", "basilar lumen"]
+    distances = np.linalg.norm(slicer.util.arrayFromMarkupsControlPoints(names) - lumen, axis=1)
+    assert distances.min() > 2, "a name covers the artery"
+
+    user.click_row(user.panel.rois.table, 0)
+    user.click(user.panel.rois.deleteButton)
+    assert slicer.mrmlScene.GetNumberOfNodesByClass("vtkMRMLMarkupsNode") == 0

@@ -8,7 +8,8 @@ from PySide6 import QtWidgets
 
 from VesselWallDenoiseLib import Volume
 from VesselWallDenoiseLib.measure import Scan
-from VesselWallDenoiseLib.study import reading
+from VesselWallDenoiseLib.study.scoring import scores, volumes
+from VesselWallDenoiseLib.study.scoring.session import ScoringSession
 
 CODES = [f"{number:016x}" for number in range(1, 4)]
 
@@ -16,11 +17,11 @@ CODES = [f"{number:016x}" for number in range(1, 4)]
 @pytest.fixture
 def study(tmp_path):
     """Each volume is filled with its own code's number."""
-    folder = tmp_path / "study" / reading.FOLDER
+    folder = tmp_path / "study" / volumes.READING_FOLDER
     for code in CODES:
         scan = Scan(Volume(np.full((4, 16, 16), int(code, 16), np.float32)))
-        reading.write_blinded(scan, reading.TISSUE_VALUE, reading.volume_file(folder, code))
-    reading.list_for_reading(folder, CODES, seed=0)
+        volumes.write_blinded(scan, volumes.TISSUE_VALUE, volumes.volume_file(folder, code))
+    volumes.list_for_reading(folder, CODES, seed=0)
     return folder.parent
 
 
@@ -37,7 +38,7 @@ def shown(user):
 
 
 def saved(study):
-    return {(s.code, s.criterion): s.value for s in reading.read_scores(study / reading.FOLDER)}
+    return {(s.code, s.criterion): s.value for s in scores.read_scores(study / volumes.READING_FOLDER)}
 
 
 def test_two_keys_score_the_volume_in_view_and_each_is_saved_at_once(user, study):
@@ -46,10 +47,10 @@ def test_two_keys_score_the_volume_in_view_and_each_is_saved_at_once(user, study
     for quality, delineation in ((0, 3), (2, 1), (3, 3)):
         code = shown(user)
         user.press(quality)
-        expected[code, reading.QUALITY] = quality
+        expected[code, scores.QUALITY] = quality
         assert saved(study) == expected
         user.press(delineation)
-        expected[code, reading.DELINEATION] = delineation
+        expected[code, scores.DELINEATION] = delineation
     assert saved(study) == expected
     assert len(expected) == 6
     assert "All 3 volumes are scored" in user.reads()
@@ -65,7 +66,7 @@ def test_nothing_in_the_panel_or_the_scene_tells_the_volume(user, result, study)
     assert "Volume 1 of 3" in user.reads()
     assert "Model" not in user.reads()
     user.click(user.panel.scoring.stopButton)
-    assert user.application.yellow.volume is result
+    assert user.application.lower.volume is result
     assert not slicer.mrmlScene.GetFirstNodeByName("Blinded volume")
 
 
@@ -84,9 +85,9 @@ def test_a_reading_goes_on_after_the_scene_is_closed_and_a_slip_can_be_mended(us
     assert shown(user) == second
     assert "Delineation" in user.reads()
     assert saved(study) == {
-        (first, reading.QUALITY): 1,
-        (first, reading.DELINEATION): 2,
-        (second, reading.QUALITY): 3,
+        (first, scores.QUALITY): 1,
+        (first, scores.DELINEATION): 2,
+        (second, scores.QUALITY): 3,
     }
 
 
@@ -145,7 +146,7 @@ def test_other_work_is_hidden_during_a_reading_and_every_view_is_given_back(user
 def test_a_blinded_volume_is_never_taken_for_the_scan(user, study):
     start(user, study)
     user.press(1, 1)
-    assert user.panel.workspace.scan is None
+    assert user.scan is None
 
 
 def test_no_volume_is_deleted_while_it_is_in_view(user, result, study):
@@ -182,8 +183,8 @@ def test_a_missing_name_a_wrong_folder_and_a_lost_volume_are_explained(user, stu
     assert "Type your name" in user.reads()
     start(user, tmp_path)
     assert "holds no volumes to score" in user.reads()
-    second = reading.Reading(study, "Reader 1").codes[1]
-    reading.volume_file(study / reading.FOLDER, second).unlink()
+    second = ScoringSession(study, "Reader 1").codes[1]
+    volumes.volume_file(study / volumes.READING_FOLDER, second).unlink()
     start(user, study)
     user.press(1, 1, 2)
     assert "does not exist" in user.reads()

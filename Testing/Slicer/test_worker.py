@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from VesselWallDenoiseLib.worker import tasks
-from VesselWallDenoiseLib.worker.job import Job, Request
+from VesselWallDenoiseLib.worker.job import JobFolder, WorkerRequest
 
 slicer = pytest.importorskip("slicer")
 QtCore = pytest.importorskip("PySide6.QtCore")
@@ -87,7 +87,7 @@ def test_slicer_runs_on_during_a_job_and_cancel_ends_the_real_worker(user, appli
     assert is_alive(stuck_worker)
     assert not user.panel.denoise.denoiseButton.enabled
 
-    user.click(user.panel.denoise.activity.cancelButton)
+    user.click(user.panel.denoise.status.cancelButton)
 
     assert not is_alive(stuck_worker)
     assert "Cancelled" in user.reads()
@@ -111,7 +111,7 @@ def test_a_job_ends_with_what_it_was_for(user, application, scan, stuck_worker, 
 def test_stray_bytes_and_a_japanese_folder_do_not_stop_a_run(user, application, scan):
     assert "山田 太郎" in slicer.app.temporaryPath
     application.write_launcher(r"printf '\212\nprogress \212\n\212'; printf '\212' >&2")
-    shares, activity = [], user.panel.denoise.activity
+    shares, activity = [], user.panel.denoise.status
     user.click(user.panel.denoise.denoiseButton, wait=False)
     user.reach(activity.bar).valueChanged.connect(shares.append)
     user.wait()
@@ -123,21 +123,24 @@ def test_stray_bytes_and_a_japanese_folder_do_not_stop_a_run(user, application, 
 
 def test_the_worker_tidies_up_when_slicer_has_crashed(sample, runtime, tmp_path):
     runtime(STUCK)
-    job = Job.create(
-        tmp_path, Request(tasks.denoise, {"scan": sample.fast, "model": "self-supervised", "match": None})
+    job = JobFolder.create(
+        tmp_path,
+        WorkerRequest(tasks.denoise, {"scan": sample.fast, "model": "self-supervised", "match": None}),
     )
-    assert job.folder.stat().st_mode & 0o077 == 0
-    command = [sys.executable, "-m", "VesselWallDenoiseLib.worker", job.folder]
+    assert job.path.stat().st_mode & 0o077 == 0
+    command = [sys.executable, "-m", "VesselWallDenoiseLib.worker", job.path]
     with subprocess.Popen(command, cwd=CHECKOUT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as worker:
         worker.stdout.readline()
         worker.stdout.close()
-    assert not job.folder.exists()
+    assert not job.path.exists()
 
 
 def test_opening_the_module_removes_what_a_power_cut_left(user, application):
-    old, running = (Job.create(application.temporary_path, Request(tasks.sample, {})) for _ in range(2))
-    os.utime(old.folder, (time.time() - 7200,) * 2)
+    old, running = (
+        JobFolder.create(application.temporary_path, WorkerRequest(tasks.sample, {})) for _ in range(2)
+    )
+    os.utime(old.path, (time.time() - 7200,) * 2)
     application.close_module()
     application.open_module()
-    assert (old.folder.exists(), running.folder.exists()) == (False, True)
+    assert (old.path.exists(), running.path.exists()) == (False, True)
     running.discard()

@@ -4,27 +4,33 @@ import sys
 import tempfile
 import time
 import unittest
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import qt
+import SimpleITK as sitk
 import slicer
 
-from VesselWallDenoiseLib.measure import FEWEST_SQUARES, Scan, propose_squares
-from VesselWallDenoiseLib.study import reading
+from VesselWallDenoiseLib.io.files.itk import itk_name
+from VesselWallDenoiseLib.measure import FEWEST_SQUARES, propose_squares
+from VesselWallDenoiseLib.study.scoring.scores import read_scores
+from VesselWallDenoiseLib.study.scoring.volumes import list_for_reading, volume_file
 
 from .jobs import packages
+from .logic.Display import display
+from .panel import preferences
 from .panel.RoiSection import FIND_WALL
-from .scene import rois, views, volumes
-from .scene.Squares import Squares
+from .scene import ComparisonViews as comparison
+from .scene import layouts, rois, views, volumes
+from .scene.tags import Kind, nodeOfKind
+from .scene.volumes import Node
+from .scene.Workspace import Workspace
 
 PATIENCE_SECONDS = 600  # the first run installs ONNX Runtime
+SETTLING_SECONDS = 0.25  # Qt lays widgets out only after the event that showed them
 SAMPLE_WALL_MM = 0.8
-
-
-def _viewsOnScreen() -> set[str]:
-    nodes = (view.GetSliceNode() for view in views.allViews())
-    return {node.GetLayoutName() for node in nodes if node.IsMappedInLayout()}
 
 
 class SelfTest:
@@ -34,7 +40,14 @@ class SelfTest:
         self._case = case
         slicer.util.selectModule("VesselWallDenoise")
         self._panel = slicer.util.getModuleWidget("VesselWallDenoise").panel
-        self._workspace = self._panel.workspace
+
+    @property
+    def _workspace(self) -> Workspace:
+        return Workspace.of(display.scan)
+
+    @property
+    def _pair(self) -> list[Node]:
+        return self._workspace.shownPair
 
     def run(self) -> None:
         """Slicer only prints an error in a slot or an observer. Here it fails the test."""
@@ -46,7 +59,8 @@ class SelfTest:
 
         sys.excepthook = note
         try:
-            self._walk()
+            with preferences.setAside():
+                self._walk()
         finally:
             sys.excepthook = usualHook
         self._case.assertEqual(escaped, [])
@@ -58,91 +72,176 @@ class SelfTest:
         self._denoise()
         self._cancel()
         self._changeStrength()
+        self._showThreePlanesAndReference()
+        self._loadAnotherPatient()
         self._measureWall()
+        self._visitAnotherModule()
         self._scoreQuality()
         self._scoreBlind()
-        if packages.isInstalled("radiomics"):
-            scan = self._workspace.scan
-            Squares(scan).add(propose_squares(volumes.storedVolume(scan), FEWEST_SQUARES))
-            self._click(self._panel.radiomics.computeButton)
-            self._case.assertEqual(len(self._panel.radiomics.view.record["features"]), 2 * 465)
-        else:
-            print("PyRadiomics is not installed, so CCC was not tested.")
+        self._computeConcordance()
+        self._deleteResult()
 
     def _denoise(self) -> None:
+        views.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+        red = slicer.mrmlScene.GetSingletonNode("Red", "vtkMRMLSliceNode")
+        views.layoutNode().AddMaximizedViewNode(red)
         self._click(self._panel.denoise.denoiseButton)
-        self._case.assertEqual(len(self._workspace.results), 1)
-        self._case.assertEqual(_viewsOnScreen(), {views.LEFT, views.RIGHT})
-        self._case.assertIs(views.shownIn(views.LEFT), self._workspace.scan)
-        self._case.assertIs(views.shownIn(views.RIGHT), self._workspace.result.node)
+        self._checkRows(self._pair)
+        top = comparison.ownViews()[0, "Axial"].GetSliceNode()
+        self._case.assertAlmostEqual(top.GetSliceOffset(), red.GetSliceOffset(), msg="The slice was lost.")
+        self._case.assertEqual(self._panel.denoise.result.slider.value, 75)
         reference = volumes.voxelsOf(self._workspace.reference)
-        before, after = (np.std(voxels - reference) for voxels in self._voxels())
+        before, after = (np.std(volumes.voxelsOf(node) - reference) for node in self._pair)
         self._case.assertLess(after, before, "The result is no nearer to the long scan than the input is.")
 
     def _cancel(self) -> None:
         self._panel.denoise.denoiseButton.click()
-        self._click(self._panel.denoise.activity.cancelButton)
+        self._click(self._panel.denoise.status.cancelButton)
         self._case.assertEqual(len(self._workspace.results), 1)
 
     def _changeStrength(self) -> None:
-        original, full = (voxels.copy() for voxels in self._voxels())
-        self._panel.denoise.result.slider.value = 50.0
+        controls = self._panel.denoise.result
+        controls.slider.value = 100.0
         self._rest()
-        np.testing.assert_allclose(self._voxels()[1], (original + full) / 2, atol=0.01)
-        self._click(self._panel.denoise.result.noiseButton)
-        self._case.assertIs(views.shownIn(views.RIGHT), self._workspace.result.removedNoise)
-        self._panel.denoise.result.slider.value = 100.0
+        original, full = (volumes.voxelsOf(node).copy() for node in self._pair)
+        controls.slider.value = 50.0
         self._rest()
+        np.testing.assert_allclose(volumes.voxelsOf(self._pair[1]), (original + full) / 2, atol=0.01)
+        self._click(controls.noiseButton)
+        self._checkRows([self._pair[0], nodeOfKind(Kind.REMOVED_NOISE, self._pair[1])])
+        controls.slider.value = 100.0
+        self._rest()
+        self._checkRows(self._pair)
+
+    def _showThreePlanesAndReference(self) -> None:
+        display.setPlanes(layouts.THREE_PLANES)
+        self._click(self._panel.denoise.result.referenceButton)
+        self._checkRows([*self._pair, nodeOfKind(Kind.ALIGNED_REFERENCE, display.scan)], layouts.PLANES)
+        self._click(self._panel.denoise.result.referenceButton)
+        views.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
+        self._rest()
+        planes = sorted(view.GetSliceNode().GetOrientation() for view in views.viewsOnScreen())
+        self._case.assertEqual(planes, sorted(layouts.PLANES), "Four-Up has lost a plane.")
+        display.setPlanes("Axial")
+        self._rest()
+
+    def _loadAnotherPatient(self) -> None:
+        first = display.scan
+        second = volumes.addVolume(
+            replace(volumes.storedVolume(first), origin=(90.0, 0, 0)), "Second patient"
+        )
+        slicer.app.applicationLogic().GetSelectionNode().SetActiveVolumeID(second.GetID())
+        slicer.app.applicationLogic().PropagateVolumeSelection()  # as loading a file does
+        self._rest()
+        self._case.assertIs(self._panel.scans.scanSelector.currentNode(), second)
+        self._checkRows([second])
+        display.show(first)
+        views.removeVolume(second)
+        self._rest()
+        self._checkRows(self._pair)
 
     def _measureWall(self) -> None:
         """Places the point by code, where a user would click."""
-        scan = volumes.storedVolume(self._workspace.scan)
+        scan, section = volumes.storedVolume(display.scan), self._panel.rois
         middle = scan.index_to_world @ [*(size // 2 for size in scan.voxels.shape[::-1]), 1]
-        view = slicer.mrmlScene.GetSingletonNode(views.LEFT, "vtkMRMLSliceNode")
-        view.SetOrientationToAxial()
-        self._click(self._panel.rois.tools[FIND_WALL])
+        view = comparison.ownViews()[1, "Axial"].GetSliceNode()
+        self._click(section.tools[FIND_WALL])
         slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode").SetCursorPositionXYZ([1, 1, 0], view)
-        self._workspace.placing.markup.AddControlPointWorld(*volumes.pointsToWorld(middle[:3], None)[0])
+        self._panel.placer.markup.AddControlPointWorld(*volumes.pointsToWorld(middle[:3], None)[0])
         self._rest()
-        self._workspace.placing.stop()
-        self._case.assertEqual(len(rois.curvesOf(self._workspace.scan)), 2)
-        original, denoised, reference = self._panel.rois.measurements[:3]
+        self._panel.placer.stop()
+        original, denoised, reference = section.measurements[:3]
         self._case.assertGreater(denoised.snr, original.snr)
         self._case.assertAlmostEqual(reference.thickness_mm, SAMPLE_WALL_MM, delta=0.15)
+        names = nodeOfKind(Kind.ROI_NAMES, display.scan)
+        self._case.assertEqual(names.GetNthControlPointLabel(0), original.roi)
+        table = section.table.widget
+        self._case.assertEqual(
+            table.visibleRegion().boundingRect().height(), table.height, "It is off screen."
+        )
+        self._case.assertFalse(section.plot.widget.chart().GetLegend().GetInline())
+
+    def _visitAnotherModule(self) -> None:
+        slicer.util.selectModule("Data")
+        for view in views.viewsOnScreen():  # as the Segment Editor does
+            views.setBackground(view, display.scan)
+        slicer.util.selectModule("VesselWallDenoise")
+        self._panel.quality.widget.collapsed = False
+        self._rest()
+        self._checkRows(self._pair)
+        table, button = self._panel.rois.table.widget, self._panel.rois.exportButton
+        bottom = table.mapToGlobal(qt.QPoint(0, table.height)).y()
+        self._case.assertLessEqual(bottom, button.mapToGlobal(qt.QPoint(0, 0)).y(), "Widgets overlap.")
 
     def _scoreQuality(self) -> None:
-        self._click(self._panel.quality.brisqueButton)
-        self._case.assertEqual(len(self._panel.quality.grid.headings), 3)
+        quality = self._panel.quality
+        self._click(quality.brisqueButton)
+        self._case.assertEqual(len(quality.table.names), 3)
+        self._click(quality.mapButton)
+        self._checkRows(self._workspace.noiseMaps)
+        first, second = (node.GetDisplayNode() for node in self._workspace.noiseMaps)
+        second.SetWindowLevel(123, 45)
+        self._case.assertEqual(first.GetWindow(), 123, "The noise maps do not share a window.")
+        self._click(quality.mapButton)
 
     def _scoreBlind(self) -> None:
         """These scores are nobody's opinion, and go with their folder."""
-        scoring, code = self._panel.scoring, 16 * "0"
-        scan = volumes.storedVolume(self._workspace.scan)
-        wall = rois.curvesOf(self._workspace.scan)[0]
+        scoring, codes = self._panel.scoring, [16 * "0", 16 * "1"]
+        wall = rois.curvesOf(display.scan)[0]
         with tempfile.TemporaryDirectory(dir=slicer.app.temporaryPath) as name:
             folder = Path(name)
-            reading.write_blinded(
-                Scan(scan), float(np.median(scan.voxels)), reading.volume_file(folder, code)
-            )
-            reading.list_for_reading(folder, [code], seed=0)
+            for code in codes:
+                with itk_name(volume_file(folder, code)) as file:
+                    sitk.WriteImage(volumes.storedVolume(display.scan).to_sitk(), file)
+            list_for_reading(folder, codes, seed=0)
             try:
                 scoring.start(name, "Self-test")
                 self._rest()
-                self._case.assertLessEqual({"Red", "Yellow", "Green"}, _viewsOnScreen())
                 self._case.assertFalse(wall.GetDisplayVisibility())
                 for key in ("0", "Backspace", "1", "2"):
                     self._case.assertEqual(scoring.shortcuts[key].key.toString(), key)
                     scoring.shortcuts[key].activated()
                     self._rest()
-                self._case.assertEqual([score.value for score in reading.read_scores(folder)], [1, 2])
+                self._case.assertEqual([score.value for score in read_scores(folder)], [1, 2])
+                shown = [views.shownIn(view).GetName() for view in views.viewsOnScreen()]
+                self._case.assertEqual(shown, 3 * ["Blinded volume"])
             finally:
-                scoring.stop()
+                scoring.end()
         self._rest()
         self._case.assertTrue(wall.GetDisplayVisibility())
-        self._case.assertIs(views.shownIn(views.RIGHT), self._workspace.result.node)
+        self._checkRows(self._pair)
 
-    def _voxels(self) -> list[np.ndarray]:
-        return [volumes.voxelsOf(node) for node in (self._workspace.scan, self._workspace.result.node)]
+    def _computeConcordance(self) -> None:
+        if not packages.isInstalled("radiomics"):
+            print("PyRadiomics is not installed, so CCC was not tested.")
+            return
+        self._workspace.squares.add(propose_squares(volumes.storedVolume(display.scan), FEWEST_SQUARES))
+        self._click(self._panel.radiomics.computeButton)
+        self._case.assertTrue(self._workspace.results[-1].suitsRadiomics)
+        self._case.assertEqual(len(self._panel.radiomics.view.record["features"]), 3 * 465)
+        self._click(self._panel.denoise.result.deleteButton)
+
+    def _deleteResult(self) -> None:
+        scan = display.scan
+        slicer.mrmlScene.RemoveNode(self._pair[1])  # as the Data module does
+        self._rest()
+        self._checkRows([scan])
+
+    def _checkRows(self, expected: list[Node], planes: tuple[str, ...] = ("Axial",)) -> None:
+        """The views on the screen show these volumes, whole, with one slice and one zoom in each column."""
+        own = comparison.ownViews()
+        self._case.assertEqual(len(views.viewsOnScreen()), len(expected) * len(planes))
+        for plane in planes:
+            column = [own[row, plane] for row in range(len(expected))]
+            self._case.assertEqual(list(map(views.shownIn, column)), expected)
+            nodes = [view.GetSliceNode() for view in column]
+            self._case.assertTrue(all(node.IsMappedInLayout() for node in nodes))
+            self._case.assertEqual({node.GetOrientation() for node in nodes}, {plane})
+            self._case.assertEqual(
+                len({(node.GetSliceOffset(), node.GetFieldOfView()[1]) for node in nodes}), 1
+            )
+            needed = views.heightToShowWhole(nodes[0], expected[0])
+            self._case.assertGreater(nodes[0].GetFieldOfView()[1], 0.99 * needed, "The scan is cropped.")
 
     def _click(self, button: Any) -> None:
         self._case.assertTrue(button.enabled, f"{button.text} is greyed out.")
@@ -151,9 +250,12 @@ class SelfTest:
 
     def _rest(self) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not self._panel.isIdle:
+        busyAt = time.monotonic()
+        while time.monotonic() < busyAt + SETTLING_SECONDS:
             self._case.assertLess(time.monotonic(), deadline, "The panel did not come to rest.")
             slicer.app.processEvents()
             time.sleep(0.01)
+            if not self._panel.isIdle:
+                busyAt = time.monotonic()
         for section in self._panel.sections:
-            self._case.assertFalse(section.activity.hasFailed, section.activity.message.text)
+            self._case.assertFalse(section.status.hasFailed, section.status.message.text)

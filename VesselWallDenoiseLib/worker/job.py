@@ -11,38 +11,44 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..errors import VesselWallDenoiseError
+
 PROGRESS_MARK = "progress "
 _PREFIX = "VesselWallDenoise-job-"
 _ABANDONED_AFTER_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Request:
+class WorkerRequest:
+    """What the application asks the worker to do."""
+
     task: Callable[..., Any]
     """A function of `tasks`. It is called with `arguments` and a `progress` callback."""
     arguments: dict[str, Any]
-    must_unwind: bool = False
+    needs_cleanup: bool = False
     """The task writes outside the job's folder, so a cancel has to let it tidy up."""
 
 
 @dataclass(frozen=True)
-class Outcome:
+class WorkerResponse:
+    """What the task returned, or the expected failure that it raised, and the warnings that it logged."""
+
     value: Any = None
-    error: str | None = None
+    error: VesselWallDenoiseError | None = None
     warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Job:
+class JobFolder:
     """The folder holds patient images. Discarding it is also how a job is cancelled."""
 
-    folder: Path
+    path: Path
 
     @classmethod
-    def create(cls, parent: Path, request: Request) -> Job:
+    def create(cls, parent: Path, request: WorkerRequest) -> JobFolder:
         job = cls(Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)))
         try:
-            (job.folder / "wanted").touch()
+            (job.path / "wanted").touch()
             job._put("request", request)
         except BaseException:
             job.discard()
@@ -50,32 +56,32 @@ class Job:
         return job
 
     @property
-    def is_wanted(self) -> bool:
-        return (self.folder / "wanted").exists()
+    def is_cancelled(self) -> bool:
+        return not (self.path / "wanted").exists()
 
-    def take_request(self) -> Request:
+    def take_request(self) -> WorkerRequest:
         return self._take("request")
 
-    def put_outcome(self, outcome: Outcome) -> None:
-        self._put("outcome", outcome)
+    def put_response(self, response: WorkerResponse) -> None:
+        self._put("response", response)
 
-    def take_outcome(self) -> Outcome | None:
+    def take_response(self) -> WorkerResponse | None:
         """None if the worker died before it could answer."""
-        return self._take("outcome") if (self.folder / "outcome").exists() else None
+        return self._take("response") if (self.path / "response").exists() else None
 
     def discard(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.rmtree(self.path, ignore_errors=True)
 
     def _put(self, name: str, value: object) -> None:
-        partial = self.folder / "partial"
+        partial = self.path / "partial"
         with partial.open("wb") as file:
             pickle.dump(value, file, protocol=5)  # 5 writes arrays without copying them
-        partial.replace(self.folder / name)
+        partial.replace(self.path / name)
 
     def _take(self, name: str) -> Any:
-        with (self.folder / name).open("rb") as file:
+        with (self.path / name).open("rb") as file:
             value = pickle.load(file)
-        (self.folder / name).unlink()
+        (self.path / name).unlink()
         return value
 
 
@@ -83,4 +89,4 @@ def discard_abandoned_jobs(parent: Path) -> None:
     """Remove what a power cut left behind. Younger folders may belong to another running application."""
     for folder in parent.glob(_PREFIX + "*"):
         if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
-            Job(folder).discard()
+            JobFolder(folder).discard()

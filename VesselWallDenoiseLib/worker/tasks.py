@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
-import threading
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,31 +18,34 @@ if TYPE_CHECKING:
 
 Progress = Callable[[float], None]
 
-_HEADER_SECONDS = 2
-
 
 def denoise(
     scan: Volume, model: str, match: Volume | None, progress: Progress, file: Path | None = None
 ) -> Volume:
-    """`file` is one that the scan came from. Its headers are read meanwhile, and never hold up the result."""
+    """Denoise at full strength. `file` is one of the files that the application loaded the scan from."""
     from ..inference.denoiser import Denoiser
+    from ..io.magnitude import kind_by_voxels
 
-    headers = threading.Thread(target=_warn_if_denoised_before, args=(file,), daemon=True)
-    headers.start()
-    denoised = Denoiser(model)(scan, match=match, progress=progress)
-    headers.join(_HEADER_SECONDS)
-    return denoised
+    scan = _with_provenance_of(file, scan)
+    if kind := scan.provenance.not_magnitude:
+        raise InputError(f"This is {kind}, by its DICOM header. Choose an MR magnitude image.")
+    if kind := kind_by_voxels(scan.voxels):
+        logging.getLogger(__name__).warning("This seems to be %s, and no MR magnitude image.", kind)
+    return Denoiser(model)(scan, match=match, progress=progress)
 
 
-def _warn_if_denoised_before(file: Path | None) -> None:
+def _with_provenance_of(file: Path | None, scan: Volume) -> Volume:
+    """The application keeps only the voxels, so the header is read again to learn of earlier denoising."""
     from ..io import read_provenance
 
-    with suppress(InputError):  # it has moved, or is in a format that only the application reads
-        if file and (warning := read_provenance(file).earlier_denoising):
-            logging.getLogger(__name__).warning(warning)
+    with suppress(InputError):  # the file has moved, or is in a format that only the application reads
+        if file and not scan.provenance.model:
+            return replace(scan, provenance=read_provenance(file))
+    return scan
 
 
 def sample(progress: Progress) -> tuple[Volume, Volume]:
+    """A simulated fast scan, and its long reference."""
     from ..simulate.sample import sample_scan
 
     simulated = sample_scan()
@@ -55,16 +58,20 @@ def export(volume: Volume, folder: Path, progress: Progress) -> None:
     write_volume(volume, folder)
 
 
-def align(scan: Volume, reference: Volume, progress: Progress) -> Alignment:
+def align(scan: Volume, reference: Volume, progress: Progress) -> Alignment | InputError:
+    """A refusal is returned and not raised, since it is an answer that the application stores."""
     from .. import measure
 
-    return measure.align(scan, reference)
+    try:
+        return measure.align(scan, reference)
+    except InputError as refusal:
+        return refusal
 
 
-def propose_squares(scans: list[Scan], progress: Progress) -> list[SquareRoi]:
+def choose_squares(images: dict[str, Scan], reference: Scan, progress: Progress) -> list[SquareRoi]:
     from .. import measure
 
-    return measure.propose_squares(scans[0], within=scans)
+    return measure.choose_squares(images, reference).squares
 
 
 def concordance(**arguments: Any) -> RadiomicsResult:

@@ -3,6 +3,7 @@
 import importlib.util
 import logging
 import os
+import re
 import shlex
 import sys
 from functools import partial
@@ -99,11 +100,11 @@ class Application:
             "Layout": slicer.vtkMRMLLayoutLogic(),
             "SliceLink": slicer.vtkMRMLSliceLinkLogic(),
         }
-        factory = register_displayable_managers(logic)
+        factory = self._factory = register_displayable_managers(logic)
         self.red = SliceView("Red", "Axial", logic, factory)
         self.yellow = SliceView("Yellow", "Sagittal", logic, factory)
         self.green = SliceView("Green", "Coronal", logic, factory)
-        self.views = (self.red, self.yellow, self.green)
+        self.views = [self.red, self.yellow, self.green]
         for name, module_logic in self.logics.items():
             module_logic.SetMRMLApplicationLogic(logic)
             logic.SetModuleLogic(name, module_logic)
@@ -116,15 +117,31 @@ class Application:
     def _arrange(self, *_):
         """As Slicer's layout manager does. A view that leaves the layout keeps its logic and its volumes."""
         description = self.layout.GetCurrentLayoutDescription() or ""
+        names = re.findall(r'SliceNode" singletontag="(\w+)"', description)
+        for name in names:
+            if name not in [view.node.GetLayoutName() for view in self.views]:
+                orientation = self.scene.GetSingletonNode(name, "vtkMRMLSliceNode").GetOrientation()
+                self.views.append(SliceView(name, orientation, self.logic, self._factory))
         for view in self.views:
-            view.node.SetMappedInLayout(f'singletontag="{view.node.GetLayoutName()}"' in description)
+            view.node.SetMappedInLayout(view.node.GetLayoutName() in names)
+        self.on_screen = [next(v for v in self.views if v.node.GetLayoutName() == name) for name in names]
+
+    @property
+    def upper(self):
+        """The first view on the screen: Red, or the original in the module's own layout."""
+        return self.on_screen[0]
+
+    @property
+    def lower(self):
+        """The next view on the screen: in the module's layout with one plane, the result."""
+        return self.on_screen[1]
 
     def _offer_modules(self):
         ask = self.dialogs.ask
 
         class QFileDialog:
             getExistingDirectory = staticmethod(lambda parent, caption, start="": str(ask(caption)))
-            getSaveFileName = staticmethod(lambda parent, caption, start, kinds: str(ask(caption)))
+            getSaveFileName = staticmethod(lambda parent, caption, start, kinds: str(ask(start)))
 
         real = {**vars(QtCore), "QFileDialog": QFileDialog}
         homes = (QtCore, QtGui, QtWidgets)
@@ -144,8 +161,12 @@ class Application:
 
         slicer.util.confirmOkCancelDisplay = confirm
         slicer.util.getModuleWidget = lambda name: self.widget
-        slicer.util.selectModule = lambda name: None
-        slicer.dicomDatabase = SimpleNamespace(fileForInstance=lambda uid: self.dicom_files.get(uid, ""))
+        slicer.util.getModuleLogic = lambda name: self.widget.logic
+        slicer.util.selectModule = self.select_module
+        slicer.dicomDatabase = SimpleNamespace(
+            fileForInstance=lambda uid: self.dicom_files.get(uid, ""), isOpen=True
+        )
+        _module("DICOMLib", DICOMUtils=SimpleNamespace(importDicom=self._import_dicom))
         slicer.modules = SimpleNamespace(
             **{name.lower(): SimpleNamespace(logic=partial(self.logics.get, name)) for name in self.logics}
         )
@@ -153,10 +174,25 @@ class Application:
         slicer.app = SimpleNamespace(
             applicationLogic=lambda: self.logic,
             extensionsManagerModel=lambda: extensions,
+            defaultScenePath=str(self.temporary_path.parent),
+            sendPostedEvents=self.qt.sendPostedEvents,
+            startupCompleted=SimpleNamespace(connect=lambda slot: slot()),
             processEvents=self.qt.processEvents,
             temporaryPath=str(self.temporary_path),
             testingEnabled=lambda: self.is_testing,
         )
+
+    def _import_dicom(self, folder, _database, _copies):
+        import pydicom
+
+        for file in Path(folder).iterdir():
+            self.dicom_files[pydicom.dcmread(file, stop_before_pixels=True).SOPInstanceUID] = str(file)
+        return True
+
+    def select_module(self, name):
+        if (is_ours := name == "VesselWallDenoise") != self.frame.property("isEntered"):
+            self.frame.setProperty("isEntered", is_ours)
+            (self.widget.enter if is_ours else self.widget.exit)()
 
     def _discover(self, module_folder):
         """As Slicer does: put the folder last on the path, run its one file, and make its namesake class."""

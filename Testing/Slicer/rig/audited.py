@@ -6,22 +6,27 @@ be one of those or have a wrapper in PythonQt's generated code.
 """
 
 MEMBERS = {
-    "Qt": "AlignCenter ApplicationShortcut PlainText TextSelectableByMouse",
-    "QObject": "blockSignals",
+    "Qt": "AlignCenter ApplicationShortcut ElideRight PlainText TextSelectableByMouse",
+    "QObject": "blockSignals inherits",
     "QProcess": "NotRunning readAllStandardError readAllStandardOutput setWorkingDirectory start state "
     "waitForFinished",
     "QIODevice": "errorString",
     "QByteArray": "data",
     "QSettings": "setValue value",
     "QSize": "height",
+    "QSizePolicy": "Minimum Preferred",
+    "QPoint": "y",
+    "QRect": "height",
+    "QRegion": "boundingRect",
+    "QScrollArea": "ensureWidgetVisible",
     "QTimer": "active setInterval setSingleShot start stop timeout",
     "QFont": "setBold",
     "QFontMetrics": "height horizontalAdvance",
     "QLayout": "addWidget setContentsMargins",
     "QBoxLayout": "addStretch setStretch",
     "QFormLayout": "addRow",
-    "QWidget": "enabled font fontMetrics layout minimumHeight resize setFixedHeight setFocus sizeHint "
-    "toolTip visible windowTitle",
+    "QWidget": "enabled font height layout mapToGlobal minimumHeight parentWidget resize setFixedHeight "
+    "setFocus setSizePolicy sizeHint toolTip visible visibleRegion windowTitle",
     "QFrame": "frameWidth",
     "QAbstractButton": "checkable checked click clicked text",
     "QComboBox": "AdjustToMinimumContentsLengthWithIcon activated addItems clear count currentIndex "
@@ -32,24 +37,24 @@ MEMBERS = {
     "QKeySequence": "toString",
     "QShortcut": "activated autoRepeat context key",
     "QProgressBar": "setRange value",
-    "QAbstractItemView": "NoEditTriggers SelectRows SingleSelection editTriggers selectionBehavior "
-    "selectionMode",
+    "QAbstractItemView": "NoEditTriggers PositionAtTop SelectRows SingleSelection editTriggers "
+    "selectionBehavior selectionMode textElideMode",
     "QHeaderView": "Interactive Stretch highlightSections minimumSectionSize setSectionResizeMode",
     "QTableView": "clearSpans horizontalHeader setColumnWidth setRowHeight setSpan showGrid verticalHeader",
-    "QTableWidget": "cellClicked columnCount rowCount setHorizontalHeaderLabels setItem",
+    "QTableWidget": "cellClicked columnCount item rowCount scrollToItem setHorizontalHeaderItem setItem",
     "QTableWidgetItem": "setFont setTextAlignment setToolTip",
     "ctkCollapsibleButton": "collapsed",
     "ctkSliderWidget": "decimals maximum suffix value valueChanged",
     "qMRMLNodeComboBox": "addEnabled currentNode nodeActivated nodeTypes noneDisplay noneEnabled "
     "removeEnabled setCurrentNodeID setMRMLScene showChildNodeTypes",
-    "qMRMLPlotView": "setMRMLPlotViewNode setMRMLScene",
+    "qMRMLPlotView": "chart setMRMLPlotViewNode setMRMLScene",
     "qSlicerAbstractModuleWidget": "isEntered",
 }
 
 QT_CLASSES = (
     "QAbstractItemView QCheckBox QComboBox QDialog QFileDialog QFont QFontMetrics QFormLayout QHBoxLayout "
-    "QHeaderView QKeySequence QLabel QLineEdit QProcess QProgressBar QPushButton QSettings QShortcut "
-    "QTableWidget QTableWidgetItem QTimer QVBoxLayout QWidget Qt"
+    "QHeaderView QKeySequence QLabel QLineEdit QPoint QProcess QProgressBar QPushButton QSettings "
+    "QShortcut QSizePolicy QTableWidget QTableWidgetItem QTimer QVBoxLayout QWidget Qt"
 )
 
 # The scene library's slicer.util is newer than that of Slicer 5.10.

@@ -33,7 +33,10 @@ class SliceView:
         self.logic = slicer.vtkMRMLSliceLogic()
         self.logic.SetMRMLApplicationLogic(application_logic)
         self.logic.SetMRMLScene(slicer.mrmlScene)
-        self.node = self.logic.AddSliceNode(name)
+        self.node = slicer.mrmlScene.GetSingletonNode(name, "vtkMRMLSliceNode") or self.logic.AddSliceNode(
+            name
+        )
+        self.logic.SetSliceNode(self.node)
         self.node.SetDefaultOrientation(orientation)
         self.reset()
         application_logic.GetSliceLogics().AddItem(self.logic)
@@ -75,7 +78,7 @@ class SliceView:
         )
 
     def look_at(self, ras, width_mm):
-        """Pan and zoom by hand, so that a linked view follows."""
+        """Pan and zoom by hand."""
         flags = self.node.SliceToRASFlag | self.node.FieldOfViewFlag | self.node.XYZOriginFlag
         self.logic.StartSliceNodeInteraction(flags)
         self.node.SetXYZOrigin(0, 0, 0)

@@ -22,6 +22,14 @@ class User:
     def panel(self):
         return self.application.widget.panel
 
+    @property
+    def scan(self):
+        return self.panel.scans.scan
+
+    @property
+    def workspace(self):
+        return self.panel.scans.workspace
+
     def wait(self, until=None):
         """Let Slicer run until the condition holds; by default, until the panel has come to rest."""
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -84,8 +92,8 @@ class User:
         if wait:
             self.wait()
 
-    def click_row(self, grid, row):
-        table = self.reach(grid.widget)
+    def click_row(self, table_view, row):
+        table = self.reach(table_view.widget)
         table.scrollToItem(table.item(row, 0))
         place = table.visualItemRect(table.item(row, 0)).center()
         QTest.mouseClick(table.viewport(), QtCore.Qt.LeftButton, pos=place)
@@ -94,16 +102,27 @@ class User:
     def load(self, file):
         """As File > Add Data does, which shows the new volume in every view."""
         node = self.application.logics["Volumes"].AddArchetypeVolume(str(file), file.name.split(".")[0], 0)
-        for view in (self.application.red, self.application.yellow):
+        for view in self.application.views:
             view.logic.GetSliceCompositeNode().SetBackgroundVolumeID(node.GetID())
             view.logic.FitSliceToAll()
             view.logic.SnapSliceOffsetToIJK()
         self.wait()
         return node
 
+    def add_result(self, scan, voxels, model="self-supervised", purpose="reading"):
+        """As after a click on Denoise at full strength, without the wait for a worker."""
+        from VesselWallDenoiseUI.scene.Result import Result
+
+        from VesselWallDenoiseLib.provenance import Provenance
+
+        node = Result.add(scan, voxels, Provenance(model=model), purpose).node
+        self.application.widget.logic.show(node)
+        self.wait()
+        return node
+
     def draw(self, button, points, view=None):
         self.click(button)
-        (view or self.application.red).draw(points)
+        (view or self.application.upper).draw(points)
         self.wait()
 
     def reads(self):
@@ -111,9 +130,9 @@ class User:
         labels = self.application.frame.findChildren(QtWidgets.QLabel)
         return "\n".join(label.text() for label in labels if label.isVisible())
 
-    def table(self, grid):
+    def table(self, table_view):
         """The rows of a table as it is drawn, its headings first. A hidden table has none."""
-        table = unwrap(grid.widget)
+        table = unwrap(table_view.widget)
         if table.isHidden():
             return []
         columns = range(table.columnCount())
@@ -121,10 +140,12 @@ class User:
         headings = [table.horizontalHeaderItem(column).text().replace("\n", " ") for column in columns]
         return [headings, *([item.text().strip() for item in row if item] for row in rows)]
 
-    def roi_table(self):
+    def roi_table(self, *, details=True):
         """`table["CSF"]["Noise"]` is a cell for each volume, and `table["CSF"]["notes"]` any reasons."""
+        unwrap(self.panel.rois.detailsBox).setChecked(details)
+        self.panel.refresh()
         rois = {}
-        for caption, *cells in self.table(self.panel.rois.grid)[1:]:
+        for caption, *cells in self.table(self.panel.rois.table)[1:]:
             if not cells:
                 next(reversed(rois.values()))["notes"].append(caption)
             elif caption.endswith(" SNR"):

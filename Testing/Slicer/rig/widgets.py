@@ -128,11 +128,12 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
 
 class qMRMLPlotView(QtWidgets.QWidget):
-    """Draws the view node's chart from the real MRML nodes, with matplotlib where Slicer uses VTK."""
+    """Draws nothing, but tells which lines Slicer would draw from the real MRML nodes."""
 
     def __init__(self):
         super().__init__()
         self._scene = self._view_node = None
+        self._chart = vtk.vtkChartXY()
 
     def setMRMLScene(self, scene):
         self._scene = scene
@@ -141,11 +142,14 @@ class qMRMLPlotView(QtWidgets.QWidget):
         self._view_node = node
 
     def chart(self):
+        return self._chart
+
+    def chart_node(self):
         return self._view_node and self._scene.GetNodeByID(self._view_node.GetPlotChartNodeID())
 
     def lines(self):
         """Each series' name, with its x values, y values and colour."""
-        chart, lines = self.chart(), {}
+        chart, lines = self.chart_node(), {}
         for index in range(chart.GetNumberOfPlotSeriesNodes() if chart else 0):
             series = chart.GetNthPlotSeriesNode(index)
             assert series.GetPlotType() == slicer.vtkMRMLPlotSeriesNode.PlotTypeScatter
@@ -153,18 +157,3 @@ class qMRMLPlotView(QtWidgets.QWidget):
             columns = (table.GetColumnByName(n) for n in (series.GetXColumnName(), series.GetYColumnName()))
             lines[series.GetName()] = (*map(vtk_to_numpy, columns), series.GetColor())
         return lines
-
-    def paintEvent(self, _event):
-        if not self.window().property("photographed") or not self.lines():
-            return
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
-        from matplotlib.figure import Figure
-
-        figure = Figure((self.width() / 80, self.height() / 80), dpi=80, layout="constrained")
-        axes = figure.subplots()
-        for name, (x, y, colour) in self.lines().items():
-            axes.plot(x, y, color=colour, label=name)
-        axes.set(xlabel=self.chart().GetXAxisTitle(), ylabel=self.chart().GetYAxisTitle())
-        axes.legend(fontsize=8)
-        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-        QtGui.QPainter(self).drawImage(0, 0, QtGui.QImage(pixels, *size, QtGui.QImage.Format_RGBA8888))

@@ -10,8 +10,13 @@ import slicer
 from packaging.requirements import InvalidRequirement, Requirement
 from slicer.i18n import tr as _
 
+from VesselWallDenoiseLib.errors import MissingPackageError
+
+from .PythonProcess import PythonProcess
+
 # What to import, and what to ask pip for if that cannot be found.
 FOR_DENOISING = {"onnxruntime": "onnxruntime>=1.23"}
+FOR_WANG_MODELS = {"pywt": "PyWavelets>=1.5"}
 
 
 def isInstalled(module: str) -> bool:
@@ -24,7 +29,15 @@ def missing(needs: Mapping[str, str]) -> list[str]:
     return [requirement for module, requirement in needs.items() if not isInstalled(module)]
 
 
-def askToInstall(requirements: list[str]) -> bool:
+def install(requirements: list[str]) -> PythonProcess:
+    """Ask the user, and start pip."""
+    if not _askToInstall(requirements):
+        message = _("Nothing was installed. This step needs {packages}.")
+        raise MissingPackageError(message.format(packages=", ".join(requirements)))
+    return PythonProcess(_pipArguments(requirements))
+
+
+def _askToInstall(requirements: list[str]) -> bool:
     if slicer.app.testingEnabled():  # Slicer then skips the question, and its answer counts as Cancel
         return True
     question = _(
@@ -34,7 +47,7 @@ def askToInstall(requirements: list[str]) -> bool:
     return slicer.util.confirmOkCancelDisplay(question.format(packages=", ".join(requirements)))
 
 
-def pipArguments(requirements: list[str]) -> list[str]:
+def _pipArguments(requirements: list[str]) -> list[str]:
     """Every installed package is pinned, so pip fails before it would replace one."""
     pins = Path(slicer.app.temporaryPath) / "VesselWallDenoise-constraints.txt"
     pins.write_text("\n".join(_installedPins()), encoding="utf-8")

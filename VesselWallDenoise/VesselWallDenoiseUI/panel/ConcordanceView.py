@@ -9,8 +9,10 @@ from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.measure import Table
 
+from ..scene.Workspace import Workspace
 from . import widgets
-from .Grid import Grid, Line, exportCsv
+from .ComparisonTable import ComparisonTable, Row
+from .csvExport import exportCsv
 from .Plot import Plot
 from .Section import Section
 
@@ -32,10 +34,10 @@ def _across(records: list[Record], caption: str, keys: list[str], pattern: str) 
 
 class ConcordanceView:
     def __init__(self, section: Section) -> None:
-        self._activity, self._workspace = section.activity, section.workspace
+        self._section = section
         self.record: Record | None = None
         self.summary = widgets.label()
-        self.grid, self.featureGrid = Grid(), Grid(mostLines=None)
+        self.table, self.featureTable = ComparisonTable(), ComparisonTable(mostLines=None)
         self.plot = Plot(_("CCC"), _("Features"))
         self.featuresButton = section.button(
             _("By feature…"), _("Each CCC with its interval."), self._openFeatures
@@ -47,24 +49,30 @@ class ConcordanceView:
             _("Export CSV…"), _("Unrounded."), lambda: self._export("features")
         )
         self._buttons = widgets.row(self.featuresButton, self.exportButton)
-        self.widget = widgets.column(self.summary, self.grid.widget, self._buttons, self.plot.widget)
+        self.widget = widgets.column(self.summary, self.table.widget, self._buttons, self.plot.widget)
         self.featureWindow = qt.QDialog(self.widget)
         self.featureWindow.windowTitle = _("CCC by feature, with 95% intervals")
         self.featureWindow.resize(1000, 600)
-        widgets.stack(self.featureWindow, [self.featureGrid.widget, self.exportFeaturesButton])
+        widgets.stack(self.featureWindow, [self.featureTable.widget, self.exportFeaturesButton])
+
+    @property
+    def _workspace(self) -> Workspace:
+        return Workspace.of(self._section.scan)
 
     def show(self, record: Record | None, *, isStale: bool) -> None:
         self.widget.visible = record is not None or isStale
         self._buttons.visible = record is not None
         if record is None:
             widgets.say(self.summary, _("The volumes or the squares have changed. Click Compute CCC again."))
-            self.grid.show([], [])
-            self.plot.draw({}, [])
+            self.table.show([], [])
+            self.plot.draw({}, [], {})
             self.featureWindow.visible = False
         elif record is not self.record:
             self.featureWindow.visible = False
             widgets.say(self.summary, self._summaryOf(record))
-            self.grid.show(self._names(record), self._groupLines(record["groups"]))
+            self.table.show(
+                self._names(record), self._groupRows(record["groups"]), self._workspace.shortNames()
+            )
             self._plot(record)
         self.record = record
 
@@ -92,13 +100,13 @@ class ConcordanceView:
         return "\n".join(lines)
 
     @staticmethod
-    def _groupLines(groups: list[Record]) -> list[Line]:
+    def _groupRows(groups: list[Record]) -> list[Row]:
         counts = _across(groups, "group", ["reproducible", "features"], "{} of {}")
         means = _across(groups, "group", ["mean_ccc", "sd_ccc"], "{} ± {}")
-        lines = [Line(_("CCC above 0.8"), counts["all"], isHeading=True)]
-        lines += [Line(f"   {group}", cells) for group, cells in counts.items() if group != "all"]
-        lines.append(Line(_("Mean CCC ± SD"), means["all"], isHeading=True))
-        return lines + [Line(f"   {group}", cells) for group, cells in means.items() if group != "all"]
+        rows = [Row(_("CCC above 0.8"), counts["all"], isHeading=True)]
+        rows += [Row(f"   {group}", cells) for group, cells in counts.items() if group != "all"]
+        rows.append(Row(_("Mean CCC ± SD"), means["all"], isHeading=True))
+        return rows + [Row(f"   {group}", cells) for group, cells in means.items() if group != "all"]
 
     def _plot(self, record: Record) -> None:
         values = defaultdict(list)
@@ -111,16 +119,18 @@ class ConcordanceView:
             name: (edges.repeat(2)[1:-1], np.histogram(each, edges)[0].repeat(2))
             for name, each in values.items()
         }
-        self.plot.draw(steps, list(self._workspace.named()))
+        self.plot.draw(steps, list(self._workspace.namedVolumes()), self._workspace.shortNames())
 
     def _openFeatures(self) -> None:
         if self.record:
             cells = _across(
                 self.record["features"], "feature", ["ccc", "ccc_low", "ccc_high"], "{} ({} to {})"
             )
-            self.featureGrid.show(self._names(self.record), [Line(*each) for each in cells.items()])
+            self.featureTable.show(
+                self._names(self.record), [Row(*each) for each in cells.items()], self._workspace.shortNames()
+            )
             self.featureWindow.visible = True
 
     def _export(self, part: str) -> None:
         if self.record:
-            self._activity.say(exportCsv(self.widget, _table(self.record[part]), f"ccc-{part}.csv"))
+            exportCsv(self._section, _table(self.record[part]), f"ccc-{part}.csv")

@@ -3,14 +3,19 @@
 from pathlib import Path
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.worker.job import discard_abandoned_jobs
 
-from ..scene import stored
-from ..scene.Watcher import Watcher
-from ..scene.Workspace import Workspace
+from ..jobs import BackgroundJob as backgroundJobs
+from ..logic import VesselWallDenoiseLogic
+from ..logic.Display import display
+from ..scene import tags
+from ..scene.PointPlacer import PointPlacer
+from ..scene.SceneObserver import SceneObserver
+from ..scene.StrengthBlender import blender
 from . import widgets
 from .DenoiseSection import DenoiseSection
 from .QualitySection import QualitySection
@@ -18,78 +23,110 @@ from .RadiomicsSection import RadiomicsSection
 from .RoiSection import RoiSection
 from .ScansSection import ScansSection
 from .ScoringSection import ScoringSection
+from .Section import PanelContext
 
 
 class Panel:
-    def __init__(self, layout: Any) -> None:
+    def __init__(self, layout: Any, logic: VesselWallDenoiseLogic) -> None:
         discard_abandoned_jobs(Path(slicer.app.temporaryPath))
-        self._isShown = False
-        self._timer = widgets.timer(self.refresh)
-        self.workspace = Workspace(self._refreshSoon)
-        self.scans = ScansSection(self.workspace)
-        self.denoise = DenoiseSection(self.workspace)
-        self.rois = RoiSection(self.workspace)
-        self.radiomics = RadiomicsSection(self.workspace)
-        self.quality = QualitySection(self.workspace)
-        self.scoring = ScoringSection(self.workspace)
+        self._isShown = self._isUpdating = False
+        self._timer = widgets.timer(self.update)
+        self.placer = PointPlacer(self._updateSoon)
+        context = PanelContext(logic, self.placer, self._updateSoon)
+        self.scans = ScansSection(context)
+        self.denoise = DenoiseSection(context)
+        self.rois = RoiSection(context)
+        self.radiomics = RadiomicsSection(context, lambda: self.denoise.radiomicsModel)
+        self.quality = QualitySection(context)
+        self.scoring = ScoringSection(context)
         steps = (self.scans, self.denoise, self.rois, self.radiomics, self.quality)
         self.sections = (*steps, self.scoring)
         self.notice = widgets.label()
         self._steps = widgets.column(*(section.widget for section in steps))
-        layout.addWidget(widgets.column(self.notice, self._steps, self.scoring.widget))
+        whole = widgets.column(self.notice, self._steps, self.scoring.widget)
+        # Or Slicer's scroll area squeezes it after a visit to another module, and widgets overlap.
+        whole.setSizePolicy(qt.QSizePolicy.Preferred, qt.QSizePolicy.Minimum)
+        layout.addWidget(whole)
         layout.addWidget(widgets.label(_("For research only. Not a medical device.")))
         layout.addStretch(1)
-        self._watcher = Watcher(self.workspace, self._onSceneClosing)
+        self._observer = SceneObserver(self._onSceneChanged, self._onSceneClosing)
 
     @property
     def isIdle(self) -> bool:
         """Nothing is running, and the panel shows the scene as it is."""
-        working = any(section.activity.runner.hasProcesses for section in self.sections)
-        return not (working or self._timer.active or self.workspace.blending.isUnfinished)
+        return not (backgroundJobs.isAnyProcessRunning() or self._timer.active or blender.isUnfinished)
 
     def enter(self) -> None:
         self._isShown = True
-        self.refresh()
+        self.update()
+        if display.scan and self._showsSteps():  # another module may have changed the views or the layout
+            with self.scans.status.showingErrors(whileTheyLast=True):
+                display.show(display.scan)
 
     def exit(self) -> None:
         self._isShown = False
-        self.workspace.placing.stop()
-        self.workspace.blending.finish()
+        self.placer.stop()
+        blender.finish()
 
     def close(self) -> None:
-        self._watcher.close()
-        self.workspace.placing.stop()
+        self._observer.close()
+        self.placer.stop()
         for section in self.sections:
             section.close()
+        backgroundJobs.stopAll()
+        display.close()
         self._timer.stop()
 
-    def refresh(self) -> None:
+    def update(self) -> None:
+        """Act on what has happened in the scene, and then show it."""
         if slicer.mrmlScene.IsBatchProcessing():  # its end brings us back
             return
-        self.workspace.blending.forgetDeleted()
+        blender.forgetDeleted()
         for section in self.sections:
-            section.activity.cancelIfOrphaned()
-        isTooNew = stored.isFromNewerRelease()
-        self._steps.visible = not isTooNew and self.scoring.reading is None
+            section.status.clearPassingError()
+        if self._isShown and self._showsSteps():
+            self._isUpdating = True
+            try:
+                self.placer.update(display.scan)
+                with self.scans.status.showingErrors(whileTheyLast=True):
+                    display.followScene()
+                    self.scans.registerIfNeeded()
+            finally:
+                self._isUpdating = False
+        self._observer.update()
+        if self._isShown:
+            self.refresh()
+
+    def refresh(self) -> None:
+        """Show the scene as it is. This changes no node and starts no job."""
+        isTooNew = tags.isFromNewerRelease()
+        self._steps.visible = self._showsSteps()
         self.scoring.widget.visible = not isTooNew
         tooNew = _("This scene was saved by a newer release of Vessel Wall Denoise. Update the extension.")
         widgets.say(self.notice, tooNew if isTooNew else "")
-        if isTooNew:
-            return
-        if self._isShown:
-            self.workspace.placing.update(self.workspace.scan)
-            # The steps would take the blinded volume for a scan.
-            for section in [self.scoring] if self.scoring.reading else self.sections:
-                section.activity.redraw(section.refresh)
-        self._watcher.update()
+        if not isTooNew:
+            for section in self.sections if self._showsSteps() else [self.scoring]:
+                with section.status.showingErrors(whileTheyLast=True):
+                    section.refresh()
+                section.status.refresh()
 
-    def _refreshSoon(self) -> None:
+    def _showsSteps(self) -> bool:
+        """During blinded scoring they would take the blinded volume for a scan."""
+        return self.scoring.scoring is None and not tags.isFromNewerRelease()
+
+    def _onSceneChanged(self) -> None:
+        if not self._isUpdating:  # the refresh that follows will show the panel's own changes
+            self._updateSoon()
+
+    def _updateSoon(self) -> None:
         """A drag sends many events for each frame. The timer is not restarted, so the table keeps up."""
         if not self._timer.active:
             self._timer.start(0)
 
     def _onSceneClosing(self) -> None:
-        self.workspace.placing.stop()
-        self.scoring.forget()
+        self.placer.stop()
+        self.scoring.end()
         for section in self.sections:
-            section.activity.reset()
+            section.status.reset()
+        display.close()
+        self._updateSoon()

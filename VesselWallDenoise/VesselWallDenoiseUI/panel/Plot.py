@@ -1,9 +1,10 @@
 """Slicer's plot view, inside the panel."""
 
+from collections.abc import Mapping
+
 import slicer
 
 from ..scene.Chart import Chart, Lines
-from ..scene.volumes import isInScene
 
 
 class Plot:
@@ -11,17 +12,19 @@ class Plot:
         self._chart = Chart(xTitle, yTitle)
         self.widget = slicer.qMRMLPlotView()
         self.widget.setFixedHeight(210)
-        self.widget.setMRMLScene(slicer.mrmlScene)
+        self.widget.setMRMLScene(self._chart.scene)
+        self.widget.setMRMLPlotViewNode(self._chart.viewNode)
+        self.widget.chart().GetLegend().SetInline(False)  # inside the axes it would hide the wall's peak
         self.widget.visible = False
 
-    def draw(self, lines: Lines, colourOrder: list[str]) -> None:
+    def draw(self, lines: Lines, names: list[str], shortNames: Mapping[str, str]) -> None:
+        """Each volume's line takes its colour from the volume's place in `names`."""
         self.widget.visible = bool(lines)
-        if not isInScene(self._chart.viewNode):  # the view's bare pointers must go before their nodes do
-            self.widget.setMRMLPlotViewNode(None)
         if lines:
-            self._chart.draw(lines, colourOrder)
-            self.widget.setMRMLPlotViewNode(self._chart.viewNode)
+            shortened = {shortNames.get(name, name): line for name, line in lines.items()}
+            self._chart.draw(shortened, [shortNames.get(name, name) for name in names])
 
     def close(self) -> None:
+        """The view holds bare pointers, which must go before their nodes do."""
         self.widget.setMRMLPlotViewNode(None)
-        self._chart.remove()
+        self.widget.setMRMLScene(None)

@@ -3,22 +3,17 @@
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.measure import BrisqueResult, brisque_table
-from VesselWallDenoiseLib.volume import Volume
-from VesselWallDenoiseLib.worker import tasks
-from VesselWallDenoiseLib.worker.job import Request
 
-from ..scene import noiseMaps, records, volumes
-from ..scene.Workspace import Workspace
+from ..scene.ParameterNode import Parameter
 from . import widgets
-from .Grid import Grid, Line, exportCsv
-from .Section import Section
-
-STORED_AS = "Brisque"
+from .ComparisonTable import ComparisonTable, Row
+from .csvExport import exportCsv
+from .Section import PanelContext, Section
 
 
 class QualitySection(Section):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, context: PanelContext) -> None:
+        super().__init__(context)
         self._scores: BrisqueResult | None = None
         self.mapButton = self.button(
             _("Show noise maps"),
@@ -29,72 +24,50 @@ class QualitySection(Section):
         self.brisqueButton = self.button(_("Compute BRISQUE"), _("A score of image quality."), self._score)
         self.exportButton = self.button(_("Export CSV…"), _("The scores, unrounded."), self._export)
         self.summary = widgets.label()
-        self.grid = Grid()
+        self.table = ComparisonTable()
         self.widget = widgets.fold(
             _("5. Noise map and BRISQUE"),
             widgets.row(self.mapButton, self.brisqueButton),
-            self.activity.widget,
+            self.status.widget,
             self.summary,
-            self.grid.widget,
+            self.table.widget,
             self.exportButton,
         )
 
     def refresh(self) -> None:
         workspace = self.workspace
-        self.mapButton.enabled = self.brisqueButton.enabled = (
-            workspace.scan is not None and not self.activity.isBusy
-        )
-        self.mapButton.checked = noiseMaps.areShown()
-        self._scores, isStale = None, False
+        self.mapButton.enabled = self.brisqueButton.enabled = self.canStart
+        self.mapButton.checked = bool(workspace and workspace.noiseMaps)
+        self._scores = None
         try:
-            if workspace.scan and workspace.settings.has(STORED_AS):
-                stored = workspace.settings.recall(STORED_AS, workspace.comparisonBasis())
-                self._scores, isStale = stored and records.brisqueFromRecord(stored), stored is None
-        finally:
-            self._showScores(isStale=isStale)
+            self._scores = workspace.brisque if workspace else None
+        finally:  # no old number may stay on show
+            self._showScores()
 
-    def _showScores(self, *, isStale: bool) -> None:
-        self.exportButton.visible = self._scores is not None
-        if self._scores is None:
-            widgets.say(
-                self.summary, _("The volumes have changed. Click Compute BRISQUE again.") if isStale else ""
-            )
-            self.grid.show([], [])
+    def _showScores(self) -> None:
+        workspace, scores = self.workspace, self._scores
+        self.exportButton.visible = scores is not None
+        if not (workspace and scores):
+            isStale = workspace and workspace.parameters.has(Parameter.BRISQUE)
+            stale = _("The volumes have changed. Click Compute BRISQUE again.")
+            widgets.say(self.summary, stale if isStale else "")
+            self.table.show([], [])
             return
         text = _("Lower is better. One window and one {size:.0f} mm crop for all, on {slices} slices.")
-        widgets.say(self.summary, text.format(size=self._scores.crop_mm, slices=self._scores.slices))
-        names, scores = map(list, zip(*brisque_table(self._scores).cells(), strict=True))
-        self.grid.show(names, [Line("BRISQUE", scores, isHeading=True)])
+        text = text.format(size=scores.crop_mm, slices=scores.slices)
+        widgets.say(self.summary, "\n".join([text, *scores.notes]))
+        names, cells = map(list, zip(*brisque_table(scores).only(["volume", "brisque"]).cells(), strict=True))
+        self.table.show(names, [Row("BRISQUE", cells, isHeading=True)], workspace.shortNames())
 
     def _toggleMaps(self) -> None:
-        workspace = self.workspace
-        if noiseMaps.areShown():
-            workspace.show()
-            return
-        workspace.blending.finish()
-        shown = [workspace.scan, workspace.result and workspace.result.node]
-        named = {name: node for name, node in workspace.named().items() if node in shown}
-
-        def show(maps: list[Volume]) -> None:
-            workspace.choose(shown[0])
-            workspace.show()
-            noiseMaps.replace(named, maps)
-
-        request = Request(
-            tasks.noise_maps, {"volumes": [volumes.storedVolume(node) for node in named.values()]}
-        )
-        self.activity.run(_("Mapping the noise…"), request, show, list(named.values()))
+        if self.mapButton.checked:
+            self.status.follow(self.logic.showNoiseMaps(self.scan))
+        else:
+            self.logic.hideNoiseMaps(self.scan)
 
     def _score(self) -> None:
-        workspace = self.workspace
-        request = Request(tasks.brisque, {"scans": workspace.wholeScans()})
-        settings, basis = workspace.settings, workspace.comparisonBasis()
-
-        def keep(result: BrisqueResult) -> None:
-            settings.remember(STORED_AS, records.brisqueToRecord(result), basis)
-
-        self.activity.run(_("Scoring…"), request, keep, list(workspace.named().values()))
+        self.status.follow(self.logic.brisque(self.scan))
 
     def _export(self) -> None:
         if self._scores:
-            self.activity.say(exportCsv(self.widget, brisque_table(self._scores), "brisque.csv"))
+            exportCsv(self, brisque_table(self._scores), "brisque.csv")

@@ -1,20 +1,21 @@
 """Blinded visual scoring of a study's volumes, on the scale of the paper's Table 2."""
 
+from collections.abc import Callable
 from functools import partial
 
 import qt
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.study.reading import DELINEATION, QUALITY, SCORES, Reading
+from VesselWallDenoiseLib.study.scoring.scores import DELINEATION, QUALITY, SCORES
 
+from ..logic.BlindedScoring import BlindedScoring
 from ..scene import views
-from ..scene.BlindedView import BlindedView
-from ..scene.Workspace import Workspace
 from . import widgets
-from .Section import Section
+from .Section import PanelContext, Section
 
 BACK_KEY = "Backspace"
+LAYOUT_MILLISECONDS = 100
 TITLES = {
     QUALITY: _("Image quality and artefacts"),
     DELINEATION: _("Delineation of the vessel and its branches"),
@@ -36,10 +37,10 @@ MEANINGS = {
 
 
 class ScoringSection(Section):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
-        self.reading: Reading | None = None
-        self._view, self._shownNumber = BlindedView(), 0
+    def __init__(self, context: PanelContext) -> None:
+        super().__init__(context)
+        self.scoring: BlindedScoring | None = None
+        self._onChange = context.onChange
         self.readerBox = qt.QLineEdit()
         self.readerBox.placeholderText = _("Your name or initials")
         self.readerBox.toolTip = _("The same name goes on where you stopped.")
@@ -53,53 +54,50 @@ class ScoringSection(Section):
         self.backButton = self.button(
             _("Back"), _("Change the score before. Or press Backspace."), self._back
         )
-        self.stopButton = self.button(_("Stop"), _("Every score is already saved."), self.stop)
+        self.stopButton = self.button(_("Stop"), _("Every score is already saved."), self.end)
         self._start = widgets.row(_("Reader"), self.readerBox, self.openButton)
         self._scale = widgets.column(self.question, *reversed(self.scoreButtons))
         self._scoring = widgets.column(self.place, self._scale, widgets.row(self.backButton, self.stopButton))
-        self.widget = widgets.fold(_("Blinded scoring"), self._start, self._scoring, self.activity.widget)
+        self.widget = widgets.fold(_("Blinded scoring"), self._start, self._scoring, self.status.widget)
         keys = {**{str(value): self.scoreButtons[value] for value in SCORES}, BACK_KEY: self.backButton}
         self.shortcuts = {key: widgets.shortcut(key, button) for key, button in keys.items()}
-        self._layoutTimer = widgets.timer(self._view.fit)
+        self._layoutTimer = widgets.timer(lambda: self.scoring.view.fit() if self.scoring else None)
 
     def refresh(self) -> None:
-        reading, wasAtStart = self.reading, self._start.visible
-        self._start.visible, self._scoring.visible = reading is None, reading is not None
-        if reading is None:
+        session, wasAtStart = self.scoring.session if self.scoring else None, self._start.visible
+        self._start.visible, self._scoring.visible = session is None, session is not None
+        if session is None:
             return
         if wasAtStart:  # or the focus passes to the Python console, which would take the keys
             self._scoring.setFocus()
-        self._scale.visible, self.backButton.enabled = not reading.is_finished, not reading.is_at_start
-        if reading.is_finished:
+        self._scale.visible, self.backButton.enabled = not session.is_finished, not session.is_at_start
+        if session.is_finished:
             done = _("All {count} volumes are scored. Run the study again to add the scores to its report.")
-            widgets.say(self.place, done.format(count=len(reading.codes)))
+            widgets.say(self.place, done.format(count=len(session.codes)))
             return
         place = _("Volume {number} of {count}. Press 0, 1, 2 or 3.")
-        widgets.say(self.place, place.format(number=reading.number, count=len(reading.codes)))
-        widgets.say(self.question, TITLES[reading.criterion])
+        widgets.say(self.place, place.format(number=session.number, count=len(session.codes)))
+        widgets.say(self.question, TITLES[session.criterion])
         for value, button in zip(SCORES, self.scoreButtons, strict=True):
-            button.text = f"{value}   {MEANINGS[reading.criterion][value]}"
-            button.checked = reading.given(reading.criterion) == value
+            button.text = f"{value}   {MEANINGS[session.criterion][value]}"
+            button.checked = session.given(session.criterion) == value
 
     def start(self, folder: str, reader: str) -> None:
-        self.reading = Reading(folder, reader)
-        self.workspace.placing.stop()
-        self.workspace.changed()
-        self._showVolume()
+        self.scoring = BlindedScoring(folder, reader)
+        self.placer.stop()
+        self._onChange()
+        self._step(self.scoring.showVolume)
 
-    def stop(self) -> None:
-        self.forget()
-        self.workspace.show()
-        self.workspace.changed()
-
-    def forget(self) -> None:
-        self.reading = None
+    def end(self) -> None:
         self._layoutTimer.stop()
-        self._view.close()
+        if self.scoring:
+            self.scoring.view.close()
+        self.scoring = None
+        self._onChange()
 
     def close(self) -> None:
         super().close()
-        self.forget()
+        self.end()
 
     def _open(self) -> None:
         if not self.readerBox.text.strip():
@@ -108,24 +106,19 @@ class ScoringSection(Section):
             self.start(folder, self.readerBox.text)
 
     def _score(self, value: int) -> None:
-        if self.reading is None or self.reading.is_finished:
-            return
-        if not self._view.isShown:
-            self._showVolume()
-            raise InputError(_("Nothing was scored: the views did not show the blinded volume. Look again."))
-        self.reading.score(value)
-        self._showVolume()
+        if self.scoring:
+            self._step(partial(self.scoring.score, value))
 
     def _back(self) -> None:
-        if self.reading:
-            self.reading.go_back()
-            self._showVolume()
+        if self.scoring:
+            self._step(self.scoring.goBack)
 
-    def _showVolume(self) -> None:
-        reading = self.reading
-        if reading and (reading.number != self._shownNumber or not self._view.isShown):
-            self._view.clear()  # first, so that a file that cannot be read leaves no other volume in view
-            self._shownNumber = reading.number
-            if not reading.is_finished:
-                self._view.show(reading.volume())
-                self._layoutTimer.start(views.LAYOUT_MILLISECONDS)
+    def _step(self, step: Callable[[], None]) -> None:
+        """After a change of layout the views get their sizes only later, so the volume is fitted again."""
+        layout = views.layoutNode()
+        before = layout.GetMTime()
+        try:
+            step()
+        finally:
+            if layout.GetMTime() != before:
+                self._layoutTimer.start(LAYOUT_MILLISECONDS)

@@ -1,46 +1,75 @@
 """One step of the panel."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
+from ..logic import VesselWallDenoiseLogic
+from ..logic.Display import display
+from ..scene.PointPlacer import PointPlacer
+from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
 from . import widgets
-from .Activity import Activity
+from .StatusArea import StatusArea
 from .widgets import Widget
 
 
+@dataclass(frozen=True)
+class PanelContext:
+    """What the sections of one panel share."""
+
+    logic: VesselWallDenoiseLogic
+    placer: PointPlacer
+    onChange: Callable[[], None]
+
+
 class Section:
-    """Its widgets hold no state of their own: actions change the scene, and `refresh` reads it."""
+    """Its widgets hold no state of their own: actions call the logic, and `refresh` reads the scene."""
 
     widget: Widget
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.activity = Activity(workspace.changed)
+    def __init__(self, context: PanelContext) -> None:
+        self.logic, self.placer = context.logic, context.placer
+        self.status = StatusArea(context.onChange)
 
-    def button(self, text: str, tip: str, act: Callable[[], None], *, checkable: bool = False) -> Widget:
-        return widgets.button(text, tip, self.activity.action(act), checkable=checkable)
+    @property
+    def scan(self) -> Node:
+        return display.scan
 
-    def mainButton(self, text: str, tip: str, act: Callable[[], None], *, checkable: bool = False) -> Widget:
+    @property
+    def workspace(self) -> Workspace | None:
+        return Workspace(scan) if (scan := self.scan) else None
+
+    @property
+    def canStart(self) -> bool:
+        return self.scan is not None and not self.status.isBusy
+
+    def button(self, text: str, tip: str, act: Callable[[], object], *, checkable: bool = False) -> Widget:
+        return widgets.button(text, tip, self.status.action(act), checkable=checkable)
+
+    def mainButton(
+        self, text: str, tip: str, act: Callable[[], object], *, checkable: bool = False
+    ) -> Widget:
         made = self.button(text, tip, act, checkable=checkable)
-        made.minimumHeight = 34
+        made.minimumHeight = 30
         made.font = widgets.boldFont(made)
         return made
 
-    def takeTool(self, tool: str) -> bool:
+    def toggleTool(self, tool: str) -> bool:
         """Make ready to use the mouse. False if the tool's button was clicked to put it down."""
-        wasInUse = self.workspace.placing.tool == tool
-        self.workspace.placing.stop()
+        wasInUse = self.placer.tool == tool
+        self.placer.stop()
         if not wasInUse:
-            self.workspace.showUnlessShown()
+            display.prepareToPlace()
         return not wasInUse
 
     def showTools(self, buttons: Mapping[str, Widget]) -> None:
         for tool, button in buttons.items():
-            button.enabled = self.workspace.scan is not None
-            button.checked = tool == self.workspace.placing.tool
+            button.enabled = self.scan is not None
+            button.checked = tool == self.placer.tool
 
     def refresh(self) -> None:
+        """Show the scene as it is. This changes no node and starts no job."""
         raise NotImplementedError
 
     def close(self) -> None:
-        self.activity.runner.close()
+        self.status.reset()

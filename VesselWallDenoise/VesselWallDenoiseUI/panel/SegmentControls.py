@@ -7,20 +7,17 @@ from slicer.i18n import tr as _
 from VesselWallDenoiseLib.rois import Tissue
 
 from ..scene import rois
-from ..scene.volumes import Node
 from . import widgets
 from .Section import Section
 
 
 class SegmentControls:
-    def __init__(
-        self, section: Section, tissues: dict[Tissue, str], nameFor: Callable[[Tissue], str]
-    ) -> None:
-        self._workspace, self._tissues, self._nameFor = section.workspace, list(tissues), nameFor
+    def __init__(self, section: Section, tissues: dict[Tissue, str], artery: Callable[[], str]) -> None:
+        self._section, self._tissues, self._artery = section, list(tissues), artery
         self.selector = widgets.nodeSelector(
             "vtkMRMLSegmentationNode",
             _("Made in the Segment Editor, or loaded from a file."),
-            section.activity.action(self._choose),
+            section.status.action(lambda node: section.logic.setSegmentation(section.scan, node)),
             none=_("None"),
         )
         self.segmentBox = widgets.comboBox(_("The segment to rename."))
@@ -37,15 +34,14 @@ class SegmentControls:
         )
 
     def refresh(self) -> None:
-        widgets.select(self.selector, self._workspace.segmentation)
-        self.selector.enabled = self._workspace.scan is not None
-        names = list(rois.segmentsOf(self._workspace.segmentation).values())
+        workspace = self._section.workspace
+        segmentation = workspace and workspace.segmentation
+        widgets.select(self.selector, segmentation)
+        self.selector.enabled = workspace is not None
+        names = list(rois.segmentsOf(segmentation).values())
         widgets.offer(self.segmentBox, names, min(max(self.segmentBox.currentIndex, 0), len(names) - 1))
         self.renameButton.enabled = bool(names)
 
-    def _choose(self, segmentation: Node) -> None:
-        self._workspace.settings.setNode("Segmentation", segmentation)
-
     def _rename(self) -> None:
-        segment = self._workspace.segmentation.GetSegmentation().GetNthSegment(self.segmentBox.currentIndex)
-        segment.SetName(self._nameFor(self._tissues[self.tissueBox.currentIndex]))
+        section, tissue = self._section, self._tissues[self.tissueBox.currentIndex]
+        section.logic.nameSegment(section.scan, self.segmentBox.currentIndex, tissue, self._artery())

@@ -19,6 +19,13 @@ def button(text: str, tip: str, onClick: Callable[[], None], *, checkable: bool 
     return made
 
 
+def checkBox(text: str, tip: str, onClick: Callable[[bool], None]) -> Widget:
+    made = qt.QCheckBox(text)
+    made.toolTip = tip
+    made.clicked.connect(lambda *_: onClick(made.checked))
+    return made
+
+
 def boldFont(widget: Widget) -> Any:
     font = qt.QFont(widget.font)
     font.setBold(True)
@@ -47,13 +54,16 @@ def plainTip(text: str) -> str:
     return f"<p>{html.escape(text)}</p>"
 
 
-def row(*widgets: Widget) -> Widget:
-    """Words among the widgets become their captions."""
+def row(*widgets: Widget, stretched: int | None = None) -> Widget:
+    """Words among the widgets become their captions. The widgets share the room, or one takes it all."""
     made = qt.QWidget()
     layout = qt.QHBoxLayout(made)
     layout.setContentsMargins(0, 0, 0, 0)
-    for widget in widgets:
-        layout.addWidget(*((qt.QLabel(widget), 0) if isinstance(widget, str) else (widget, 1)))
+    for index, widget in enumerate(widgets):
+        if isinstance(widget, str):
+            layout.addWidget(qt.QLabel(widget), 0)
+        else:
+            layout.addWidget(widget, int(stretched in (None, index)))
     return made
 
 
@@ -147,6 +157,15 @@ def shortcut(key: str, target: Widget) -> Any:
     made.autoRepeat = False
     made.activated.connect(lambda: target.click())
     return made
+
+
+def reveal(widget: Widget) -> None:
+    """Scroll Slicer's module panel just far enough to show the whole widget."""
+    area = widget.parentWidget()
+    while area and not area.inherits("QScrollArea"):
+        area = area.parentWidget()
+    if area:
+        area.ensureWidgetVisible(widget, 0, 4)
 
 
 def timer(onTimeout: Callable[[], None]) -> Any:

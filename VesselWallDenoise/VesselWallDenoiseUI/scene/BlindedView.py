@@ -1,14 +1,13 @@
 """The volume that is being scored, in every slice view, under a name that says nothing."""
 
-import slicer
 from slicer.i18n import tr as _
 
-from VesselWallDenoiseLib.study.reading import TISSUE_VALUE
+from VesselWallDenoiseLib.study.scoring.volumes import TISSUE_VALUE
 from VesselWallDenoiseLib.volume import Volume
 
-from . import volumes
-from .BorrowedViews import BorrowedViews, isAnyOnScreen, layersOf, setLayers
-from .views import allViews
+from . import views, volumes
+from .ComparisonViews import slicersViews
+from .ScoringLayout import ScoringLayout
 from .volumes import Node
 
 WHITE = 2.2 * TISSUE_VALUE
@@ -17,7 +16,7 @@ WHITE = 2.2 * TISSUE_VALUE
 class BlindedView:
     def __init__(self) -> None:
         self._node: Node = None
-        self._borrowed: BorrowedViews | None = None
+        self._layout: ScoringLayout | None = None
 
     @property
     def exists(self) -> bool:
@@ -26,42 +25,36 @@ class BlindedView:
     @property
     def isShown(self) -> bool:
         """Alone, in every view: a score must not be given by the look of another volume, or of none."""
-        alone = (self._node, None, None)
-        return self.exists and isAnyOnScreen() and all(layersOf(view) == alone for view in allViews())
+        shown = {views.layersOf(view) for view in views.viewsOnScreen()}
+        return self.exists and shown == {(self._node, None, None)}
 
     def show(self, volume: Volume) -> None:
         """Each starts with the same window, zoom and slice, so that none inherits a hint from the last."""
         self.clear()
-        self._borrowed = self._borrowed or BorrowedViews()
-        self._borrowed.makeReady()
+        self._layout = self._layout or ScoringLayout()
+        self._layout.prepare()
         self._node = volumes.addVolume(volume, _("Blinded volume"))
+        self._node.SetName(_("Blinded volume"))  # Slicer numbers a name that it has seen before
         display = self._node.GetDisplayNode()
         display.AutoWindowLevelOff()
         display.SetWindowLevelMinMax(0, WHITE)
         for node in (self._node, display):
             node.SetSaveWithScene(False)
-        for view in allViews():
-            setLayers(view.GetSliceCompositeNode(), self._node, None, None)
+        for view in slicersViews():
+            views.setLayers(view, self._node)
         self.fit()
 
     def fit(self) -> None:
-        for view in allViews() if self.exists else ():
-            view.GetSliceNode().RotateToVolumePlane(self._node)
-            view.FitSliceToAll()
-            view.SnapSliceOffsetToIJK()  # between two slices, interpolation would smooth the noise
+        for view in slicersViews() if self.exists else ():
+            views.fit(view, self._node)
 
     def clear(self) -> None:
         if self.exists:
-            for view in allViews():  # first, or the view's volume selector would fall on a neighbour
-                setLayers(view.GetSliceCompositeNode(), None, None, None)
-            display = self._node.GetDisplayNode()
-            slicer.mrmlScene.RemoveNode(self._node)
-            if volumes.isInScene(display):
-                slicer.mrmlScene.RemoveNode(display)
+            views.removeVolume(self._node)
         self._node = None
 
     def close(self) -> None:
         self.clear()
-        if self._borrowed:
-            self._borrowed.giveBack()
-            self._borrowed = None
+        if self._layout:
+            self._layout.restore()
+            self._layout = None

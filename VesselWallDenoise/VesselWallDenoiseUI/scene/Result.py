@@ -1,20 +1,27 @@
-"""A denoised volume in the scene, which records its source, its model and its strength."""
+"""A denoised volume in the scene, which records its scan and its provenance."""
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, replace
 
 import numpy as np
-import slicer
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.inference.strength import removed_noise
-from VesselWallDenoiseLib.volume import Provenance, Volume
+from VesselWallDenoiseLib.provenance import Provenance
+from VesselWallDenoiseLib.volume import Volume
 
-from . import views, volumes
-from .stored import key, nodesOfKind, sourceOf, tag
+from . import volumes
+from .tags import Kind, key, kindOf, nodeOfKind, nodesOfKind, sourceOf, tag
 from .volumes import Node
+
+READING, RADIOMICS = "reading", "radiomics"
+
+
+def titleOfPurpose(purpose: str | None) -> str | None:
+    return {READING: _("Reading"), RADIOMICS: _("Radiomics")}.get(purpose or "")
 
 
 @dataclass(frozen=True)
@@ -22,67 +29,104 @@ class Result:
     node: Node
 
     @classmethod
-    def add(cls, scan: Node, voxels: np.ndarray, *, model: str, matched: bool) -> Result:
-        label = _("{model}, matched").format(model=model) if matched else model
-        name = _("{scan} denoised ({label})").format(scan=scan.GetName(), label=label)
+    def add(cls, scan: Node, voxels: np.ndarray, provenance: Provenance, purpose: str | None) -> Result:
+        """A new volume at full strength, on the scan's grid and in its study."""
+        title = _titleOf(provenance, purpose)
+        # "Denoised" comes first, because a view's corner shortens a long name in the middle.
+        name = _("Denoised {scan} ({title})").format(scan=scan.GetName(), title=title)
         node = volumes.addVolume(volumes.storedVolume(scan).with_voxels(voxels), name, beside=scan)
-        node.AddDefaultStorageNode()  # for the Watcher
-        tag(node, "Result", scan)
-        node.SetAttribute(key("Model"), model)
-        node.SetAttribute(key("Label"), label)
-        node.SetAttribute(key("SourceFingerprint"), volumes.fingerprint(scan))
+        node.AddDefaultStorageNode()  # StrengthBlender learns from it that the scene is being saved
+        tag(node, Kind.RESULT, scan)
+        node.SetAttribute(key("Model"), provenance.model)
+        node.SetAttribute(key("Purpose"), purpose)
+        node.SetAttribute(key("Provenance"), json.dumps(provenance.to_record()))
+        node.SetAttribute(key("SourceFingerprint"), volumes.voxelChecksum(scan))
         result = cls(node)
         result.recordStrength(1.0)
         return result
 
     @classmethod
+    def of(cls, node: Node) -> Result:
+        """Raises InputError unless the node is a result whose scan is still in the scene."""
+        if not (volumes.isInScene(node) and kindOf(node) == Kind.RESULT and sourceOf(node)):
+            raise InputError(_("This is no result of a scan in the scene. Click Denoise."))
+        return cls(node)
+
+    @classmethod
     def allOf(cls, scan: Node) -> list[Result]:
-        return [cls(node) for node in nodesOfKind("Result", scan)]
+        return [cls(node) for node in nodesOfKind(Kind.RESULT, scan)]
 
     @property
     def scan(self) -> Node:
         return sourceOf(self.node)
 
     @property
-    def label(self) -> str:
-        return self.node.GetAttribute(key("Label"))
-
-    @property
     def strength(self) -> float:
         return float(self.node.GetAttribute(key("Strength")))
 
     @property
+    def provenance(self) -> Provenance:
+        """The library's record of the denoising, at the present strength."""
+        if stored := self.node.GetAttribute(key("Provenance")):
+            return replace(Provenance().with_record(json.loads(stored)), strength=self.strength)
+        # Version 1 stored no checksum, and showed matching only as words after the model's name.
+        model, label = (self.node.GetAttribute(key(name)) for name in ("Model", "Label"))
+        return Provenance(model=model, strength=self.strength, is_matched=label != model)
+
+    @property
+    def purpose(self) -> str | None:
+        """That of its model. Version 1 stored none, and had one shipped model for each."""
+        inVersion1 = {"self-supervised": READING, "unsupervised": RADIOMICS}
+        if self.node.GetAttribute(key("Provenance")):
+            return self.node.GetAttribute(key("Purpose"))
+        return inVersion1.get(self.node.GetAttribute(key("Model")))
+
+    @property
+    def suitsRadiomics(self) -> bool:
+        return self.purpose == RADIOMICS or self.provenance.is_matched
+
+    @property
+    def name(self) -> str:
+        """The model and the strength, as exported tables give them."""
+        provenance = self.provenance
+        pattern = _("{model}, matched {strength:.0%}") if provenance.is_matched else "{model} {strength:.0%}"
+        return pattern.format(model=provenance.model, strength=self.strength)
+
+    @property
+    def shortName(self) -> str:
+        """The purpose and the strength, which fit the heading of a column."""
+        return f"{_titleOf(self.provenance, self.purpose)} {self.strength:.0%}"
+
+    @property
     def removedNoise(self) -> Node:
-        return next(iter(nodesOfKind("RemovedNoise", self.node)), None)
+        return nodeOfKind(Kind.REMOVED_NOISE, self.node)
 
     def recordStrength(self, strength: float) -> None:
         """Call this after each change to the voxels, so that `checkUnchanged` can tell ours from others'."""
-        self.node.SetAttribute(key("Strength"), repr(strength))
-        self.node.SetAttribute(key("Fingerprint"), volumes.fingerprint(self.node))
+        self.node.SetAttribute(key("Strength"), repr(float(strength)))
+        self.node.SetAttribute(key("Fingerprint"), volumes.voxelChecksum(self.node))
 
     def checkUnchanged(self) -> None:
-        if volumes.fingerprint(self.scan) != self.node.GetAttribute(key("SourceFingerprint")):
+        if volumes.voxelChecksum(self.scan) != self.node.GetAttribute(key("SourceFingerprint")):
             raise InputError(_("The scan has changed since it was denoised. Click Denoise again."))
-        if volumes.fingerprint(self.node) != self.node.GetAttribute(key("Fingerprint")):
+        if volumes.voxelChecksum(self.node) != self.node.GetAttribute(key("Fingerprint")):
             raise InputError(_("This result was changed outside this module. Click Denoise again."))
 
-    def addRemovedNoise(self) -> None:
+    def addRemovedNoise(self) -> Node:
         self.checkUnchanged()
-        self.dropRemovedNoise()
         noise = removed_noise(volumes.voxelsOf(self.scan), volumes.voxelsOf(self.node))
-        name = _("{name} removed noise").format(name=self.node.GetName())
+        name = _("Removed noise ({name})").format(name=self.shortName)
         node = volumes.addVolume(volumes.storedVolume(self.node).with_voxels(noise), name, beside=self.node)
-        extent = volumes.highValue(noise)
-        node.GetDisplayNode().SetWindowLevel(2 * extent, 0)
-        tag(node, "RemovedNoise", self.node)
-
-    def dropRemovedNoise(self) -> None:
-        if node := self.removedNoise:
-            views.replaceEverywhere(node, self.node)  # or Slicer puts some other volume in the linked views
-            slicer.mrmlScene.RemoveNode(node)
+        node.GetDisplayNode().SetWindowLevel(2 * volumes.highValue(noise), 0)
+        tag(node, Kind.REMOVED_NOISE, self.node)
+        return node
 
     def forExport(self) -> Volume:
+        """The result with its provenance and its scan's DICOM files, whose headers the export copies."""
         self.checkUnchanged()
-        files = volumes.dicomFiles(self.scan)
-        provenance = Provenance(files, self.node.GetAttribute(key("Model")), self.strength)
+        provenance = replace(self.provenance, source_files=volumes.dicomFiles(self.scan))
         return replace(volumes.storedVolume(self.node), provenance=provenance)
+
+
+def _titleOf(provenance: Provenance, purpose: str | None) -> str | None:
+    return _("Matched") if provenance.is_matched else titleOfPurpose(purpose) or provenance.model

@@ -1,5 +1,6 @@
 """A scan's radiomics squares: one point list of centres, which can be dragged and deleted, and outlines."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from VesselWallDenoiseLib.measure.geometry.planes import Plane
 from VesselWallDenoiseLib.rois import SquareRoi, Tissue
 
 from . import rois, volumes
-from .stored import nodesOfKind, tag
+from .tags import Kind, nodeOfKind, tag
 from .volumes import Node
 
 _PLANES = ("sagittal", "coronal", "axial")  # the command line reads a square's plane from its label
@@ -23,11 +24,11 @@ class Squares:
 
     @property
     def points(self) -> Node:
-        return next(iter(nodesOfKind("Squares", self.scan)), None)
+        return nodeOfKind(Kind.SQUARES, self.scan)
 
     @property
     def outlines(self) -> Node:
-        return next(iter(nodesOfKind("SquareOutlines", self.scan)), None)
+        return nodeOfKind(Kind.SQUARE_OUTLINES, self.scan)
 
     def places(self) -> np.ndarray:
         """For each square, the world RAS centre and normal: (n, 2, 3)."""
@@ -49,7 +50,9 @@ class Squares:
     def add(self, squares: list[SquareRoi]) -> None:
         """A square's normal is its control point's third axis, which Slicer saves with it."""
         frame = volumes.frameOf(self.scan)
-        points = self.points or rois.addMarkup("vtkMRMLMarkupsFiducialNode", "Squares", "Squares", self.scan)
+        points = self.points or rois.addMarkup(
+            "vtkMRMLMarkupsFiducialNode", "Squares", Kind.SQUARES, self.scan
+        )
         with slicer.util.NodeModify(points):
             for square in squares:
                 centre, ahead = volumes.pointsToWorld([square.centre, square.centre + square.normal], frame)
@@ -65,15 +68,26 @@ class Squares:
         for node in filter(None, (self.points, self.outlines)):
             slicer.mrmlScene.RemoveNode(node)
 
-    def drawOutlines(self) -> tuple[float, ...]:
-        """Fence in the very voxels of each square, so a slice view cuts an outline. Gives the sides in mm."""
-        frame, squares = volumes.frameOf(self.scan), self.read()
-        if not squares:
+    def sidesInMm(self) -> tuple[float, ...]:
+        """The width and the height of the last square."""
+        frame = volumes.frameOf(self.scan)
+        centre, normal = self.places()[-1]
+        last = SquareRoi("square", *volumes.placeInFrame(centre, normal, frame))
+        corners = square_corners(Scan(volumes.volumeIn(frame, self.scan)), last)
+        return tuple(np.linalg.norm(np.diff(corners[:3], axis=0), axis=1).tolist())
+
+    def updateOutlines(self) -> None:
+        """Put four walls around the voxels of each square, so that a slice view cuts out its outline."""
+        frame, places = volumes.frameOf(self.scan), self.places()
+        if not len(places):
             self.clear()
-            return ()
+            return
         scan = Scan(volumes.volumeIn(frame, self.scan))
+        drawnFor = str(zlib.crc32(places.tobytes() + scan.to_world.tobytes()))
+        if self.outlines and self.outlines.GetAttribute("DrawnFor") == drawnFor:
+            return
         vertices, walls = vtk.vtkPoints(), vtk.vtkCellArray()
-        for square in squares:
+        for square in self.read():
             corners = square_corners(scan, square)
             halfSlice = scan.to_world[:3, scan.axis_facing(np.asarray(square.normal))] / 2
             box = volumes.pointsToWorld(np.r_[corners - halfSlice, corners + halfSlice], frame)
@@ -84,7 +98,7 @@ class Squares:
         mesh.SetPoints(vertices)
         mesh.SetPolys(walls)
         (self.outlines or self._addOutlines()).SetAndObservePolyData(mesh)
-        return tuple(np.linalg.norm(np.diff(corners[:3], axis=0), axis=1).tolist())
+        self.outlines.SetAttribute("DrawnFor", drawnFor)
 
     def _addOutlines(self) -> Node:
         model, display = slicer.vtkMRMLModelNode(), slicer.vtkMRMLModelDisplayNode()
@@ -92,9 +106,10 @@ class Squares:
             node.SetHideFromEditors(True)
             node.SetSaveWithScene(False)
             slicer.mrmlScene.AddNode(node)
-        tag(model, "SquareOutlines", self.scan)
+        tag(model, Kind.SQUARE_OUTLINES, self.scan)
         display.SetColor(*rois.COLOURS[Tissue.OTHER])
         display.SetVisibility2D(True)
+        display.SetSliceIntersectionThickness(2)
         display.SetVisibility3D(False)
         model.SetAndObserveDisplayNodeID(display.GetID())
         return model

@@ -1,138 +1,179 @@
-"""The chosen scan and everything that belongs to it. The panel's sections share one."""
+"""One scan and everything in the scene that belongs to it."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
+from VesselWallDenoiseLib.measure import BrisqueResult
 from VesselWallDenoiseLib.measure.geometry.scans import Alignment, Scan, transformed
 
-from . import records, rois, views, volumes
-from .Blending import Blending
-from .Placing import Placing
+from . import records, volumes
+from .ParameterNode import CacheKey, Parameter, ParameterNode
 from .Result import Result
-from .Settings import Basis, Settings
-from .stored import kindOf, scanOf
+from .Squares import Squares
+from .StrengthBlender import blender
+from .tags import Kind, nodeOfKind, scanOf
 from .volumes import Node
 
 
+@dataclass(frozen=True)
 class Workspace:
-    def __init__(self, onChange: Callable[[], None]) -> None:
-        self.changed = onChange
-        self.blending = Blending()
-        self.placing = Placing(onChange)
+    scan: Node
+
+    @classmethod
+    def of(cls, volume: Node) -> Workspace:
+        """That of a scan, or of the scan that a result was made from. Raises InputError for anything else."""
+        if not (volumes.isInScene(volume) and volumes.isGreyValueVolume(volume)):
+            raise InputError(_("Choose a scan first: a grey-value volume in the scene."))
+        return cls(scanOf(volume))
 
     @property
-    def scan(self) -> Node:
-        return Settings.ofScene().getNode("Scan")
-
-    @property
-    def settings(self) -> Settings:
-        if self.scan is None:
-            raise InputError(_("Choose a scan first."))
-        return Settings.ofScan(self.scan)
+    def parameters(self) -> ParameterNode:
+        return ParameterNode(self.scan)
 
     @property
     def reference(self) -> Node:
-        return self.scan and self.settings.getNode("Reference")
+        return self.parameters.getNode(Parameter.REFERENCE)
 
     @property
     def segmentation(self) -> Node:
-        return self.scan and self.settings.getNode("Segmentation")
+        return self.parameters.getNode(Parameter.SEGMENTATION)
+
+    @property
+    def squares(self) -> Squares:
+        return Squares(self.scan)
 
     @property
     def results(self) -> list[Result]:
-        return Result.allOf(self.scan) if self.scan else []
+        return Result.allOf(self.scan)
 
     @property
     def result(self) -> Result | None:
-        """The one that the slider and the buttons act on."""
+        """The one that is shown, and that the slider and the buttons act on."""
         if not (results := self.results):
             return None
-        chosen = Result(self.settings.getNode("Result"))
+        chosen = Result(self.parameters.getNode(Parameter.RESULT))
         return chosen if chosen in results else results[-1]
 
-    def choose(self, volume: Node) -> None:
-        """Choosing something that we made chooses the scan that it was made from."""
-        scan = scanOf(volume)
-        if scan is not self.scan:
-            self.placing.stop()
-            Settings.ofScene().setNode("Scan", scan)
-            rois.showOnlyMarkupsOf(scan)
-        if volume is not scan and kindOf(volume) == "Result":
-            self.settings.setNode("Result", volume)
-        self.changed()
-
-    def show(self) -> None:
-        if self.scan:
-            views.showScan(self.scan)
-            if result := self.result:
-                views.showSideBySide(self.scan, result.removedNoise or result.node)
-            elif views.shownIn(views.RIGHT):
-                views.show(views.RIGHT, self.scan)  # not another patient's result
-
-    def showUnlessShown(self) -> None:
-        """An ROI must not be placed by the look of another scan, or of the reference, which is elsewhere."""
-        for view in (views.LEFT, views.RIGHT):
-            if (shown := views.shownIn(view)) and scanOf(shown) is not self.scan:
-                self.show()
-        views.replaceEverywhere(self.reference, self.scan)
+    @property
+    def noiseMaps(self) -> list[Node]:
+        """Those of the scan and of the shown result, if they were asked for and both exist."""
+        if not self.parameters.get(Parameter.SHOW_NOISE_MAPS):
+            return []
+        maps = [nodeOfKind(Kind.NOISE_MAP, source) for source in self.shownPair]
+        return maps if all(maps) else []
 
     @property
-    def alignmentBasis(self) -> Basis:
-        return self.basisOf([self.scan, self.reference])
+    def shownPair(self) -> list[Node]:
+        """The scan, and its shown result if it has one."""
+        return [self.scan, result.node] if (result := self.result) else [self.scan]
 
     @property
     def alignment(self) -> Alignment | None:
-        """None until the reference, as it now is, has been registered."""
-        try:
-            stored = self.reference and self.settings.recall("Alignment", self.alignmentBasis)
-        except InputError:  # an unusable reference is reported under Scans, and must not empty the tables
-            return None
-        return records.alignmentFromRecord(stored) if stored else None
+        """None until the reference, as it now is, has been registered and accepted."""
+        stored = self._aboutReference(Parameter.ALIGNMENT)
+        return records.alignmentFromRecord(stored) if stored and not self.refusal else None
 
-    def named(self) -> dict[str, Node]:
-        """The volumes that are compared, by the names that tables and charts give them."""
+    @property
+    def needsRegistration(self) -> bool:
+        """Version 1 accepted a reference without comparing fine anatomy, so its alignments are checked."""
+        if self.reference is None or self.refusal:
+            return False
+        return "anatomy_correlation" not in (self._aboutReference(Parameter.ALIGNMENT) or {})
+
+    @property
+    def refusal(self) -> str | None:
+        """Why the reference, as it now is, was refused."""
+        return self._aboutReference(Parameter.REFUSAL)
+
+    @property
+    def concordance(self) -> records.Record | None:
+        """The last CCC, if the volumes and the squares are still those that it was computed on."""
+        if not self.parameters.has(Parameter.CONCORDANCE) or self.refusal:
+            return None
+        cacheKey = self.comparisonKey().including(self.squares.places())
+        return self.parameters.loadIfCurrent(Parameter.CONCORDANCE, cacheKey)
+
+    @property
+    def brisque(self) -> BrisqueResult | None:
+        """The last BRISQUE scores, if the volumes are still those that were scored."""
+        if not self.parameters.has(Parameter.BRISQUE) or self.refusal:
+            return None
+        stored = self.parameters.loadIfCurrent(Parameter.BRISQUE, self.comparisonKey())
+        return stored and records.brisqueFromRecord(stored)
+
+    def namedVolumes(self) -> dict[str, Node]:
+        """The volumes that are compared, by the names that results and exported tables give them."""
+        results = self.results
         named = {_("Original"): self.scan}
-        for result in self.results:
-            name = f"{result.label} {result.strength:.0%}"
-            names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
-            named[next(free for free in names if free not in named)] = result.node
+        named |= zip(_numbered(each.name for each in results), (each.node for each in results), strict=True)
         if self.alignment:
             named[_("Reference")] = self.reference
         return named
 
+    def shortNames(self) -> dict[str, str]:
+        """For each result's name, the shorter one that the panel shows."""
+        results = self.results
+        names, shortNames = (each.name for each in results), (each.shortName for each in results)
+        return dict(zip(_numbered(names), _numbered(shortNames), strict=True))
+
     def scans(self) -> dict[str, Scan]:
-        """The same for the library. They share the nodes' voxels, so use them at once."""
+        """The named volumes for the library. They share the nodes' voxels, so use them at once."""
         frame, scans = volumes.frameOf(self.scan), {}
-        for name, node in self.named().items():
-            alignment = self.alignment if name == _("Reference") else None
-            reader = self.blending.readerOf(Result(node))
-            scans[name] = Scan(volumes.volumeIn(frame, node), alignment or Alignment(), reader)
+        for name, node in self.namedVolumes().items():
+            volume = volumes.volumeIn(frame, node)
+            if name == _("Reference"):
+                scans[name] = Scan(volume, self.alignment or Alignment())
+            else:  # a result counts its independent voxels by the noise of its scan
+                original = None if node is self.scan else volumes.volumeIn(frame, self.scan)
+                scans[name] = Scan(volume, voxels_in=blender.readerOf(Result(node)), original=original)
         return scans
 
     def wholeScans(self) -> dict[str, Scan]:
-        """For the worker, which gets copies."""
-        self.blending.finish()
+        """The same for the worker, which gets copies. Raises InputError if the reference is not usable."""
+        blender.finish()
         if self.reference and not self.alignment:
-            raise InputError(_("The reference is not registered yet. See its state under Scans."))
+            raise InputError(self.refusal or _("The reference is not registered yet. Wait for that."))
         return self.scans()
 
-    def comparisonBasis(self) -> Basis:
-        results = self.results
-        basis = self.basisOf(filter(None, [self.scan, *(result.node for result in results), self.reference]))
-        return basis.including(np.array([100 * result.strength for result in results]))
+    def alignmentKey(self) -> CacheKey:
+        return self._keyOf([self.scan, self.reference])
 
-    def basisOf(self, nodes: Iterable[Node]) -> Basis:
+    def comparisonKey(self) -> CacheKey:
+        results = self.results
+        cacheKey = self._keyOf(filter(None, [self.scan, *(each.node for each in results), self.reference]))
+        return cacheKey.including(np.array([100 * result.strength for result in results]))
+
+    def _aboutReference(self, name: Parameter) -> Any:
+        if not (self.reference and self.parameters.has(name)):
+            return None
+        try:
+            return self.parameters.loadIfCurrent(name, self.alignmentKey())
+        except InputError:  # an unusable reference is reported under Scans, and must not empty the tables
+            return None
+
+    def _keyOf(self, nodes: Iterable[Node]) -> CacheKey:
         """These volumes' voxels and places, in a form that survives saving and reopening."""
         frame, labels, corners = volumes.frameOf(self.scan), [], []
         for node in nodes:
-            grid = Scan(volumes.volumeIn(frame, node))
-            indices = np.array(list(itertools.product(*((0, size - 1) for size in grid.shape))))
-            corners += np.sort(transformed(grid.to_world, indices), axis=0).ravel().tolist()
-            labels.append(volumes.recentFingerprint(node))
-        return Basis(labels, corners)
+            scan = Scan(volumes.volumeIn(frame, node))
+            indices = np.array(list(itertools.product(*((0, size - 1) for size in scan.shape))))
+            corners += np.sort(transformed(scan.to_world, indices), axis=0).ravel().tolist()
+            labels.append(volumes.cachedVoxelChecksum(node))
+        return CacheKey(labels, corners)
+
+
+def _numbered(names: Iterable[str]) -> list[str]:
+    """The same names, with "(2)", "(3)" and so on after each repeat."""
+    unique: list[str] = []
+    for name in names:
+        candidates = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
+        unique.append(next(free for free in candidates if free not in unique))
+    return unique

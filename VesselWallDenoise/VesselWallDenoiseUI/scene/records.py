@@ -14,6 +14,7 @@ def alignmentToRecord(alignment: Alignment) -> Record:
         "shift_mm": alignment.shift_mm,
         "rotation_degrees": alignment.rotation_degrees,
         "correlation": alignment.correlation,
+        "anatomy_correlation": alignment.anatomy_correlation,
     }
 
 
@@ -24,6 +25,7 @@ def alignmentFromRecord(record: Record) -> Alignment:
         shift_mm=record["shift_mm"],
         rotation_degrees=record["rotation_degrees"],
         correlation=record["correlation"],
+        anatomy_correlation=record.get("anatomy_correlation"),
     )
 
 
@@ -33,11 +35,16 @@ def brisqueToRecord(result: BrisqueResult) -> Record:
         "window": list(result.window),
         "crop_mm": result.crop_mm,
         "slices": result.slices,
+        "notes": result.notes,
     }
 
 
 def brisqueFromRecord(record: Record) -> BrisqueResult:
     low, high = record["window"]
     return BrisqueResult(
-        scores=record["scores"], window=(low, high), crop_mm=record["crop_mm"], slices=record["slices"]
+        scores=record["scores"],
+        window=(low, high),
+        crop_mm=record["crop_mm"],
+        slices=record["slices"],
+        notes=record.get("notes", []),
     )

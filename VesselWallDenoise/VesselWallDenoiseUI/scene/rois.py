@@ -12,16 +12,18 @@ from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.rois import CurveRoi, MaskRoi, Roi, Tissue, UnusableRoi, tissue_of
 
 from . import volumes
-from .stored import kindOf, sourceOf, tag
+from .ParameterNode import Parameter, ParameterNode
+from .tags import Kind, kindOf, nodesOfKind, sourceOf, tag, taggedNodes
 from .volumes import Node
 
 CURVE = "vtkMRMLMarkupsClosedCurveNode"
+_ARTERY_POINT_MM = 0.35
 COLOURS = {
     Tissue.WALL: (1.0, 0.75, 0.1),
     Tissue.LUMEN: (1.0, 0.35, 0.35),
     Tissue.CSF: (0.35, 0.75, 1.0),
     Tissue.PARENCHYMA: (0.4, 0.9, 0.5),
-    Tissue.OTHER: (0.9, 0.5, 0.9),
+    Tissue.OTHER: (1.0, 0.4, 1.0),
 }
 
 
@@ -39,16 +41,24 @@ def freeNames(tissues: list[Tissue], artery: str, taken: Iterable[str]) -> list[
     return next(names for names in candidates if used.isdisjoint(map(str.casefold, names)))
 
 
-def addMarkup(nodeClass: str, name: str, kind: str, scan: Node) -> Node:
-    """It moves with its scan, and is drawn thinly, so as not to hide a wall of under a millimetre."""
+def addMarkup(nodeClass: str, name: str, kind: Kind, scan: Node, *, isHelper: bool = False) -> Node:
+    """It moves with its scan, and is drawn thinly, so as not to hide a wall of under a millimetre.
+
+    A helper is neither saved nor listed among the user's data.
+    """
     selection = slicer.app.applicationLogic().GetSelectionNode()
     active = selection.GetActivePlaceNodeID()
-    node = slicer.mrmlScene.AddNewNodeByClass(nodeClass, name)
+    node = getattr(slicer, nodeClass)()
+    node.SetName(name)
+    node.SetHideFromEditors(isHelper)
+    node.SetSaveWithScene(not isHelper)
+    slicer.mrmlScene.AddNode(node)
     selection.SetActivePlaceNodeID(active)  # Slicer would send the next click to the new node
     tag(node, kind, scan)
     node.SetAndObserveTransformNodeID(None if volumes.frameOf(scan) else scan.GetTransformNodeID())
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
+    display.SetSaveWithScene(not isHelper)
     display.SetSelectedColor(*COLOURS[tissue_of(name)])
     display.SetGlyphScale(1.2)
     display.SetLineThickness(0.25)
@@ -59,7 +69,10 @@ def addMarkup(nodeClass: str, name: str, kind: str, scan: Node) -> Node:
 
 
 def addCurve(name: str, scan: Node, framePoints: np.ndarray | None = None) -> Node:
-    curve = addMarkup(CURVE, name, "Roi", scan)
+    curve = addMarkup(CURVE, name, Kind.ROI, scan)
+    if tissue_of(name) in (Tissue.WALL, Tissue.LUMEN):  # points of a fixed size on the screen would hide it
+        curve.GetDisplayNode().SetUseGlyphScale(False)
+        curve.GetDisplayNode().SetGlyphSize(_ARTERY_POINT_MM)
     if framePoints is not None:
         world = volumes.pointsToWorld(framePoints, volumes.frameOf(scan))
         slicer.util.updateMarkupsControlPointsFromArray(curve, world, world=True)
@@ -67,15 +80,17 @@ def addCurve(name: str, scan: Node, framePoints: np.ndarray | None = None) -> No
 
 
 def curvesOf(scan: Node) -> list[Node]:
-    """Those drawn for this scan, and any other that is named as an ROI and belongs to no scan."""
+    return [node for node in nodesOfKind(Kind.ROI, scan) if node.IsA(CURVE)]
 
-    def counts(curve: Node) -> bool:
-        owner = sourceOf(curve)
-        if owner:
-            return owner is scan and kindOf(curve) == "Roi"
-        return tissue_of(curve.GetName() or "") != Tissue.OTHER
 
-    return [node for node in slicer.mrmlScene.GetNodes() if node.IsA(CURVE) and counts(node)]
+def adoptLoadedCurves(scan: Node) -> None:
+    """Give this scan every closed curve that is named as an ROI and has never belonged to a scan.
+
+    A curve then stays with its scan. If that is deleted, the curve is measured on no other.
+    """
+    for node in list(slicer.mrmlScene.GetNodes()):
+        if node.IsA(CURVE) and not kindOf(node) and tissue_of(node.GetName() or "") != Tissue.OTHER:
+            tag(node, Kind.ROI, scan)
 
 
 def segmentsOf(segmentation: Node) -> dict[str, str]:
@@ -86,10 +101,14 @@ def segmentsOf(segmentation: Node) -> dict[str, str]:
     return {identifier: segments.GetSegment(identifier).GetName() for identifier in segments.GetSegmentIDs()}
 
 
-def showOnlyMarkupsOf(scan: Node) -> None:
-    for node in list(slicer.mrmlScene.GetNodes()):
-        if kindOf(node) in ("Roi", "Squares", "SquareOutlines") and sourceOf(node):
-            node.SetDisplayVisibility(sourceOf(node) is scan)
+def showOnlyRoisOf(scan: Node) -> None:
+    """Hide the curves, squares and segments of every other scan, and of scans that have been deleted."""
+    for node in taggedNodes(Kind.ROI, Kind.ROI_NAMES, Kind.SQUARES, Kind.SQUARE_OUTLINES):
+        node.SetDisplayVisibility(scan is not None and sourceOf(node) is scan)
+    own = scan and ParameterNode(scan).getNode(Parameter.SEGMENTATION)
+    for parameters in taggedNodes(Kind.PARAMETERS):
+        if segmentation := parameters.GetNodeReference(Parameter.SEGMENTATION.value):
+            segmentation.SetDisplayVisibility(segmentation is own)
 
 
 def definedPoints(markup: Node) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Two linked slice views: the scan on the left and its result on the right."""
+"""Slicer's slice views, whichever layout they are in. A view here is its vtkMRMLSliceLogic."""
 
 import itertools
 from typing import Any
@@ -9,95 +9,128 @@ import slicer
 from VesselWallDenoiseLib.measure.geometry.scans import Box, Scan, transformed
 
 from . import volumes
-from .stored import scanOf
 from .volumes import Node
 
-LEFT, RIGHT = "Red", "Yellow"
-LAYOUT_MILLISECONDS = 100  # in a new layout the views get their sizes, and so their zooms, only later
+View = Any
 
 
-def allViews() -> list[Any]:
-    """The logic of every slice view that Slicer has made, those outside the present layout too."""
+def allViews() -> list[View]:
+    """Every slice view that Slicer has made, those outside the present layout too."""
     return list(slicer.app.applicationLogic().GetSliceLogics() or ())
 
 
-def _view(name: str) -> Any:
-    """The view's slice logic, or None when Slicer has no main window."""
-    return slicer.app.applicationLogic().GetSliceLogicByLayoutName(name)
+def viewsOnScreen() -> list[View]:
+    return [view for view in allViews() if view.GetSliceNode() and view.GetSliceNode().IsMappedInLayout()]
 
 
-def shownIn(name: str) -> Node:
-    view = _view(name)
-    return view and view.GetBackgroundLayer().GetVolumeNode()
+def layoutNode() -> Node:
+    """None if Slicer has no main window."""
+    return slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode")
 
 
-def show(name: str, volume: Node) -> None:
-    if view := _view(name):
-        layers = view.GetSliceCompositeNode()
-        layers.SetBackgroundVolumeID(volume.GetID() if volume else None)
-        layers.SetForegroundVolumeID(None)
+def setLayout(layout: int) -> None:
+    """A maximised view would stay on top of any layout, so that ends too."""
+    if node := layoutNode():
+        with slicer.util.NodeModify(node):
+            if node.GetNumberOfMaximizedViewNodes():
+                node.RemoveAllMaximizedViewNodes()
+            node.SetViewArrangement(layout)
 
 
-def replaceEverywhere(old: Node, new: Node) -> None:
+def shownIn(view: View) -> Node:
+    return view.GetBackgroundLayer().GetVolumeNode()
+
+
+def layersOf(view: View) -> tuple[Node, ...]:
+    """The background, the foreground and the label map."""
+    layers = (view.GetBackgroundLayer(), view.GetForegroundLayer(), view.GetLabelLayer())
+    return tuple(layer.GetVolumeNode() for layer in layers)
+
+
+def setLayers(view: View, background: Node, foreground: Node = None, label: Node = None) -> None:
+    composite = view.GetSliceCompositeNode()
+    setters = (composite.SetBackgroundVolumeID, composite.SetForegroundVolumeID, composite.SetLabelVolumeID)
+    for setVolume, node in zip(setters, (background, foreground, label), strict=True):
+        setVolume(node.GetID() if volumes.isInScene(node) else None)
+
+
+def setBackground(view: View, volume: Node) -> None:
+    setLayers(view, volume, *layersOf(view)[1:])
+
+
+def removeVolume(volume: Node, replacement: Node = None) -> None:
+    """Take it out of the views first: a view's selector would fall on a neighbour, maybe another patient."""
     for view in allViews():
-        if old and view.GetBackgroundLayer().GetVolumeNode() is old:
-            view.GetSliceCompositeNode().SetBackgroundVolumeID(new.GetID())
+        if volume in (layers := layersOf(view)):
+            background, *overlays = (None if each is volume else each for each in layers)
+            setLayers(view, replacement if layers[0] is volume else background, *overlays)
+    for node in (volume, volume.GetDisplayNode(), volume.GetStorageNode()):
+        if volumes.isInScene(node):
+            slicer.mrmlScene.RemoveNode(node)
 
 
-def showScan(scan: Node) -> None:
-    """Put the scan on the left. If it is there already, the reader keeps her slice and zoom."""
-    view = _view(LEFT)
-    wasThere = scanOf(shownIn(LEFT)) is scan
-    show(LEFT, scan)
-    if view is None or wasThere:
-        return
-    view.GetSliceNode().RotateToVolumePlane(scan)
+def fit(view: View, volume: Node) -> None:
+    """Show the middle of the view's volume, whole, on one of its own slices."""
+    view.GetSliceNode().RotateToVolumePlane(volume)
     view.FitSliceToAll()
     view.SnapSliceOffsetToIJK()  # between two slices, interpolation would smooth the noise
 
 
-def showSideBySide(left: Node, right: Node) -> None:
-    if layout := slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLLayoutNode"):
-        layout.SetViewArrangement(slicer.vtkMRMLLayoutNode.SlicerLayoutSideBySideView)
-    show(LEFT, left)
-    show(RIGHT, right)
-    alignRightWithLeft()
-    for view in filter(None, map(_view, (LEFT, RIGHT))):
-        view.GetSliceCompositeNode().SetLinkedControl(True)
-        view.GetSliceCompositeNode().SetHotLinkedControl(True)
+def setHeight(sliceNode: Node, millimetres: float, depth: float | None = None) -> None:
+    """Zoom so that this much is seen from top to bottom. Slicer keeps that figure when a view is resized."""
+    width, height = sliceNode.GetDimensions()[:2]
+    depth = depth or sliceNode.GetFieldOfView()[2]
+    sliceNode.SetFieldOfView(millimetres * width / max(height, 1), millimetres, depth)
 
 
-def alignRightWithLeft() -> None:
-    if _view(LEFT) and _view(RIGHT):
-        left, right = _view(LEFT).GetSliceNode(), _view(RIGHT).GetSliceNode()
-        right.GetSliceToRAS().DeepCopy(left.GetSliceToRAS())
-        right.SetXYZOrigin(*left.GetXYZOrigin())
-        millimetresPerPixel = left.GetFieldOfView()[0] / left.GetDimensions()[0]
-        width, height = (pixels * millimetresPerPixel for pixels in right.GetDimensions()[:2])
-        right.SetFieldOfView(width, height, left.GetFieldOfView()[2])
-        right.UpdateMatrices()
+def heightToShowWhole(sliceNode: Node, volume: Node) -> float:
+    """The least field of view, from top to bottom in mm, that holds the volume's width and its height."""
+    bounds = np.zeros(6)
+    volume.GetSliceBounds(bounds, _inverse(sliceNode.GetSliceToRAS()))
+    width, height = np.diff(bounds.reshape(3, 2))[:2, 0]
+    columns, rows = sliceNode.GetDimensions()[:2]
+    return float(max(height, width * rows / max(columns, 1)))
 
 
-def shareWindow(display: Node, others: list[Node]) -> None:
-    """Two windows would make one image look cleaner than it is."""
-    window = (display.GetWindow(), display.GetLevel())
-    for other in others:
-        if (other.GetWindow(), other.GetLevel()) != window:
-            with slicer.util.NodeModify(other):
-                other.AutoWindowLevelOff()
-                other.SetWindowLevel(*window)
+def _inverse(matrix: Any) -> Any:
+    return slicer.util.vtkMatrixFromArray(np.linalg.inv(slicer.util.arrayFromVTKMatrix(matrix)))
+
+
+def copyPosition(source: Node, target: Node) -> None:
+    """Give one slice node the plane, the pan and the zoom of another."""
+    planes = [slicer.util.arrayFromVTKMatrix(node.GetSliceToRAS()) for node in (source, target)]
+    states = [(node.GetXYZOrigin(), node.GetFieldOfView()[1]) for node in (source, target)]
+    if states[0] != states[1] or not np.array_equal(*planes):
+        with slicer.util.NodeModify(target):
+            target.GetSliceToRAS().DeepCopy(source.GetSliceToRAS())
+            target.SetXYZOrigin(*source.GetXYZOrigin())
+            setHeight(target, *source.GetFieldOfView()[1:])
+            target.UpdateMatrices()
+
+
+def shareWindow(changed: Node, gains: dict[Node, float]) -> None:
+    """Give every display node the window of one. Two windows would make one image look cleaner than it is.
+
+    `gains` has, for each display node, the factor that brings its volume's values to the common scale.
+    """
+    common = np.array([changed.GetWindow(), changed.GetLevel()]) * gains[changed]
+    for display, gain in gains.items():
+        if not np.allclose((display.GetWindow(), display.GetLevel()), common / gain, rtol=1e-9, atol=0):
+            with slicer.util.NodeModify(display):
+                display.AutoWindowLevelOff()
+                display.SetWindowLevel(*(common / gain))
 
 
 def visibleBoxes(volume: Node) -> list[Box]:
     """For each view that shows the volume, the block of voxels that it draws from."""
-    frame, grid = volume.GetParentTransformNode(), Scan(volumes.storedVolume(volume))
+    frame, scan = volume.GetParentTransformNode(), Scan(volumes.storedVolume(volume))
     boxes = []
-    for view in allViews():
-        if volume in (view.GetBackgroundLayer().GetVolumeNode(), view.GetForegroundLayer().GetVolumeNode()):
+    for view in viewsOnScreen():
+        if volume in layersOf(view):
             node = view.GetSliceNode()
             pixels = itertools.product((0, node.GetDimensions()[0]), (0, node.GetDimensions()[1]), [0], [1])
             corners = np.array([node.GetXYToRAS().MultiplyPoint(pixel)[:3] for pixel in pixels])
-            boxes.append(grid.box_around(transformed(grid.to_index, volumes.pointsToFrame(corners, frame))))
+            boxes.append(scan.box_around(transformed(scan.to_index, volumes.pointsToFrame(corners, frame))))
     return [box for box in boxes if box]
 
 
@@ -109,5 +142,5 @@ def normalUnderCursor() -> np.ndarray | None:
 
 
 def lookAt(worldRas: np.ndarray) -> None:
-    for view in filter(None, map(_view, (LEFT, RIGHT))):
+    for view in viewsOnScreen():
         view.GetSliceNode().JumpSliceByCentering(*worldRas)

@@ -14,13 +14,19 @@ from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.volume import Volume
 
 Node = Any
+VOLUME_CLASS = "vtkMRMLScalarVolumeNode"
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])  # its own inverse
 
-_fingerprints: dict[int, str] = {}
+_checksums: dict[int, str] = {}
 
 
 def isInScene(node: Node) -> bool:
     return node is not None and node.GetScene() is not None
+
+
+def isGreyValueVolume(node: Node) -> bool:
+    """Label maps and vector volumes are subclasses of the scalar volume, so `IsA` would pass them."""
+    return node is not None and node.GetClassName() == VOLUME_CLASS
 
 
 def frameOf(scan: Node) -> Node:
@@ -56,9 +62,11 @@ def pointsToWorld(frameLps: ArrayLike, frame: Node) -> np.ndarray:
     return _moved(np.asarray(frameLps) * RAS_TO_LPS.diagonal()[:3], frame, None)
 
 
-def placeInFrame(worldRas: np.ndarray, normal: np.ndarray, frame: Node) -> tuple[np.ndarray, np.ndarray]:
-    """A point and the normal of a plane through it."""
-    point, ahead = pointsToFrame([worldRas, worldRas + normal], frame)
+def placeInFrame(worldRas: ArrayLike, normal: ArrayLike | None, frame: Node) -> tuple[np.ndarray, np.ndarray]:
+    """A point and the normal of a plane through it, in the frame's LPS."""
+    if normal is None:
+        raise InputError(_("That click was not in a slice view. Click in one."))
+    point, ahead = pointsToFrame(np.array([worldRas, np.add(worldRas, normal)]), frame)
     return point, ahead - point
 
 
@@ -115,6 +123,19 @@ def addVolume(volume: Volume, name: str, *, beside: Node = None) -> Node:
     return node
 
 
+def addUnsavedVolume(name: str, image: Any, indexToRas: np.ndarray, *, like: Node = None) -> Node:
+    """A volume that only shows `image`, a vtkImageData. It is in no saved scene and no patient's study."""
+    node = slicer.vtkMRMLScalarVolumeNode()
+    node.SetSaveWithScene(False)
+    node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(indexToRas))
+    node.SetAndObserveImageData(image)
+    slicer.mrmlScene.AddNode(node)
+    node.SetName(name)
+    _addDisplay(node, like)
+    node.GetDisplayNode().SetSaveWithScene(False)
+    return node
+
+
 def _addDisplay(node: Node, like: Node) -> None:
     display = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeDisplayNode")
     display.SetDefaultColorMap()
@@ -136,7 +157,7 @@ def _fileBeside(node: Node, sibling: Node) -> None:
             hierarchy.CreateItem(study, node)
 
 
-def fingerprint(node: Node) -> str:
+def voxelChecksum(node: Node) -> str:
     """Tells whether the voxels were replaced. It ignores slice order, which Slicer may reverse on loading."""
     voxels = voxelsOf(node)
     step = max(1, round((voxels.size / 2**17) ** 0.5))
@@ -144,14 +165,14 @@ def fingerprint(node: Node) -> str:
     return f"{voxels.shape} {zlib.crc32(repr(slices).encode()):08x}"
 
 
-def recentFingerprint(node: Node) -> str:
+def cachedVoxelChecksum(node: Node) -> str:
     """The same, taken again only once VTK has been told of a change to the voxels."""
     stamp = node.GetImageData().GetMTime()  # no two objects share one
-    if stamp not in _fingerprints:
-        if len(_fingerprints) > 64:
-            _fingerprints.clear()
-        _fingerprints[stamp] = fingerprint(node)
-    return _fingerprints[stamp]
+    if stamp not in _checksums:
+        if len(_checksums) > 64:
+            _checksums.clear()
+        _checksums[stamp] = voxelChecksum(node)
+    return _checksums[stamp]
 
 
 def highValue(voxels: np.ndarray) -> float:

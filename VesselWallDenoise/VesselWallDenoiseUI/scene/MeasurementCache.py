@@ -7,7 +7,7 @@ from VesselWallDenoiseLib.rois import Roi, Tissue
 from .Workspace import Workspace
 
 
-class Measurer:
+class MeasurementCache:
     """Without it, a whole-brain segment would be measured again at every step of dragging a wall."""
 
     def __init__(self) -> None:
@@ -19,7 +19,7 @@ class Measurer:
         rows: dict[Roi, list[Measurement]] = {roi: [] for roi in rois}
         if not rois:
             return rows
-        nodes = workspace.named()
+        nodes = workspace.namedVolumes()
         for name, scan in workspace.scans().items():
             version = (
                 name,

@@ -10,7 +10,7 @@ import VesselWallDenoiseLib
 from VesselWallDenoiseLib.errors import MissingPackageError
 
 
-class Process:
+class PythonProcess:
     def __init__(self, arguments: list[str]) -> None:
         python = shutil.which("PythonSlicer")
         if not python:

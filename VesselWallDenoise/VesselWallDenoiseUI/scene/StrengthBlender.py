@@ -7,7 +7,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.inference.strength import blend, removed_noise
+from VesselWallDenoiseLib.inference.strength import blend, check_strength, removed_noise
 from VesselWallDenoiseLib.measure.geometry.scans import Box
 
 from . import views
@@ -17,7 +17,9 @@ from .volumes import isInScene, voxelsOf
 SLAB_VOXELS = 4_000_000  # blended in about as long as one frame of the screen lasts
 
 
-class Blending:
+class StrengthBlender:
+    """Holds each result's voxels at full strength, and the slabs that are still to be blended."""
+
     def __init__(self) -> None:
         self._atFullStrength: dict[Result, np.ndarray] = {}
         self._result: Result | None = None
@@ -28,9 +30,14 @@ class Blending:
         return self._result is not None
 
     def keep(self, result: Result, atFullStrength: np.ndarray) -> None:
+        self.forgetDeleted()
         self._atFullStrength[result] = atFullStrength
+        # Slicer sends no event before it saves, but it does give the storage node a file name.
+        if storage := result.node.GetStorageNode():
+            storage.AddObserver("ModifiedEvent", lambda *_: self.finish())
 
     def forgetDeleted(self) -> None:
+        """Free the memory of results that have left the scene."""
         for result in list(self._atFullStrength):
             if not (isInScene(result.node) and isInScene(result.scan)):
                 del self._atFullStrength[result]
@@ -38,6 +45,8 @@ class Blending:
             self._result, self._slabs = None, []
 
     def start(self, result: Result, strength: float) -> None:
+        """Blend what the views show of the result. `advance` and `finish` do the rest."""
+        check_strength(strength)
         if result != self._result:
             self.finish()
         result.checkUnchanged()
@@ -89,3 +98,7 @@ def _fullStrengthOf(result: Result) -> np.ndarray:
     noise = removed_noise(voxelsOf(result.scan), voxels)
     noise *= 1 / result.strength - 1
     return np.subtract(voxels, noise, out=noise)
+
+
+# One for the application, so that a script never measures a volume that the panel has half blended.
+blender = StrengthBlender()

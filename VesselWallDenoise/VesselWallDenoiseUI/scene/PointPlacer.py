@@ -5,45 +5,37 @@ from dataclasses import dataclass
 
 import numpy as np
 import slicer
-from slicer.i18n import tr as _
-
-from VesselWallDenoiseLib.errors import InputError
 
 from . import rois, views
-from .stored import sourceOf
-from .volumes import Node, isInScene, placeInFrame
+from .tags import Kind, sourceOf
+from .volumes import Node, isInScene
 
 
 @dataclass(frozen=True)
 class Click:
     worldRas: np.ndarray
     normal: np.ndarray | None
-    """Of the slice view that was clicked."""
-
-    def inFrame(self, frame: Node) -> tuple[np.ndarray, np.ndarray]:
-        if self.normal is None:
-            raise InputError(_("That click was not in a slice view. Click in one."))
-        return placeInFrame(self.worldRas, self.normal, frame)
+    """Of the slice view that was clicked. None after a click in a 3D view."""
 
 
-class Placing:
+class PointPlacer:
     """One tool at a time. Observers only take note: a node must not be removed inside its own event."""
 
     def __init__(self, onChange: Callable[[], None]) -> None:
         self._onChange = onChange
         self._clicks: list[Click] = []
         self._onClick: Callable[[Click], None] | None = None
-        self._useUp: Callable[[Node], None] | None = None
+        self._onFinished: Callable[[Node], None] | None = None
         self.tool: str | None = None
         self.markup: Node = None
 
-    def draw(self, tool: str, curve: Node, useUp: Callable[[Node], None] | None = None) -> None:
-        """Place the points of a curve, until a right click. It stays, unless it is handed to `useUp`."""
+    def draw(self, tool: str, curve: Node, onFinished: Callable[[Node], None] | None = None) -> None:
+        """Place the points of a curve, until a right click. It stays, unless it is handed to `onFinished`."""
         self._start(tool, curve, persistent=False)
-        self._useUp = useUp
+        self._onFinished = onFinished
 
     def pick(self, tool: str, scan: Node, onClick: Callable[[Click], None], *, repeatedly: bool) -> None:
-        pointer = rois.addMarkup("vtkMRMLMarkupsFiducialNode", "Pointer", "Pointer", scan)
+        pointer = rois.addMarkup("vtkMRMLMarkupsFiducialNode", "Pointer", Kind.POINTER, scan)
         pointer.SetSaveWithScene(False)
         pointer.GetDisplayNode().SetSaveWithScene(False)
         self._start(tool, pointer, persistent=repeatedly)
@@ -59,15 +51,15 @@ class Placing:
             if self._onClick:
                 self._onClick(click)
         if self.markup and not self._isActive():
-            if self._useUp and self.markup.GetNumberOfDefinedControlPoints():
-                self._useUp(self.markup)
+            if self._onFinished and self.markup.GetNumberOfDefinedControlPoints():
+                self._onFinished(self.markup)
             self.stop()
 
     def stop(self) -> None:
-        markup, isTemporary = self.markup, bool(self._onClick or self._useUp)
+        markup, isTemporary = self.markup, bool(self._onClick or self._onFinished)
         if markup and self._isActive():
             slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
-        self.tool = self.markup = self._onClick = self._useUp = None
+        self.tool = self.markup = self._onClick = self._onFinished = None
         self._clicks = []
         if isInScene(markup) and (isTemporary or not markup.GetNumberOfDefinedControlPoints()):
             slicer.mrmlScene.RemoveNode(markup)

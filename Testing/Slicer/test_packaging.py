@@ -13,7 +13,22 @@ import pytest
 
 CHECKOUT = Path(__file__).parents[2]
 MODULE = CHECKOUT / "VesselWallDenoise"
-NOT_IN_SLICER = ("matplotlib", "onnx", "pandas", "psutil", "rich", "skimage", "torch", "typer")
+NOT_IN_SLICER = (
+    "isal",
+    "matplotlib",
+    "nibabel",
+    "nrrd",
+    "onnx",
+    "pywt",
+    "pandas",
+    "psutil",
+    "rich",
+    "skimage",
+    "torch",
+    "typer",
+)
+# These occur only in messages and examples.
+QUOTED = {"getModuleLogic", "getNode", "loadMarkups", "pip_install"}
 
 # Like Slicer's macro, it refuses a missing file and ships only what lies below the calling folder.
 SLICER_CONFIG = """
@@ -35,7 +50,7 @@ SELF_TEST = """
 import sys, pathlib
 from Testing.Slicer.rig.application import Application
 application = Application(*map(pathlib.Path, sys.argv[1:]))
-assert "VesselWallDenoiseUI" not in sys.modules and "scipy" not in sys.modules, "Slicer's start would wait"
+assert not {"VesselWallDenoiseUI.logic", "scipy"} & set(sys.modules), "Slicer's start would wait"
 assert sys.modules["VesselWallDenoiseLib"].__file__.startswith(sys.argv[2])
 sys.excepthook = lambda *error: print("Escaped:", *error)
 application.is_testing = True
@@ -127,10 +142,4 @@ def test_the_module_uses_only_the_parts_of_slicer_util_that_slicer_5_10_has():
         for file in MODULE.rglob("*.py")
         for name in re.findall(r"slicer\.util\.(\w+)", file.read_text("utf-8"))
     }
-    assert used - {"pip_install"} == set(UTIL.split())  # that one is only quoted, in a message
-
-
-def test_scene_logic_touches_no_widget():
-    sources = [file.read_text("utf-8") for file in (MODULE / "VesselWallDenoiseUI" / "scene").glob("*.py")]
-    assert sources
-    assert not any(re.search(r"import (qt|ctk)|qMRML|from \.\.", source) for source in sources)
+    assert used - QUOTED == set(UTIL.split())

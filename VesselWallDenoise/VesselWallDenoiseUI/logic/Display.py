@@ -1,0 +1,179 @@
+"""Which scan is chosen, and keeping the slice views on it."""
+
+from slicer.i18n import tr as _
+
+from VesselWallDenoiseLib.errors import InputError
+
+from ..scene import ComparisonViews as comparison
+from ..scene import alignedReference, layouts, roiNames, rois, views, volumes
+from ..scene.ParameterNode import Parameter, ParameterNode
+from ..scene.Result import Result
+from ..scene.SharedWindows import SharedWindows
+from ..scene.StrengthBlender import blender
+from ..scene.tags import Kind, kindOf, nodeOfKind, scanOf, sourceOf, taggedNodes
+from ..scene.volumes import Node
+from ..scene.Workspace import Workspace
+
+_MADE_FOR_VIEWING = (Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.ALIGNED_REFERENCE)
+
+
+class Display:
+    """The panel acts on the chosen scan, so the views must never show another."""
+
+    def __init__(self) -> None:
+        self._views, self._windows = comparison.ComparisonViews(), SharedWindows()
+        self._shownScan: Node = None
+        self._onScreen: list[Node] = []
+        self.scanBeforeLoading: Node = None
+        """If the chosen scan was taken from the views and not picked, the one that was chosen until then."""
+
+    @property
+    def scan(self) -> Node:
+        return ParameterNode().getNode(Parameter.SCAN)
+
+    @property
+    def planes(self) -> str:
+        return ParameterNode().get(Parameter.PLANES, layouts.PLANES[0])
+
+    @property
+    def showsReference(self) -> bool:
+        return ParameterNode().get(Parameter.SHOW_REFERENCE, False)
+
+    def show(self, volume: Node) -> None:
+        """Choose a scan for the panel, and put it in the views with its result below it.
+
+        The ROIs of every other scan are hidden.
+
+        Args:
+            volume: A scan, or one of its results, which then is the result that is shown.
+
+        Example:
+            >>> logic.show(logic.denoise(scan).wait())
+        """
+        workspace = Workspace.of(volume)
+        if volume is not workspace.scan and kindOf(volume) == Kind.RESULT:
+            workspace.parameters.setNode(Parameter.RESULT, volume)
+        if workspace.scan is not self.scan:
+            ParameterNode().setNode(Parameter.SCAN, workspace.scan)
+            self.scanBeforeLoading = None
+        self._draw(workspace, takeLayout=True)
+
+    def setPlanes(self, planes: str) -> None:
+        """Show the chosen scan in the "Axial", "Sagittal" or "Coronal" plane, or in "Three planes"."""
+        if planes not in layouts.CHOICES:
+            raise InputError(f"There is no layout {planes!r}. Give one of {layouts.CHOICES}.")
+        ParameterNode().set(Parameter.PLANES, planes)
+        self.show(self.scan)
+
+    def showReference(self, isShown: bool = True) -> None:
+        """Add or remove the row of views that shows the chosen scan's reference, once it is registered."""
+        ParameterNode().set(Parameter.SHOW_REFERENCE, isShown)
+        self.show(self.scan)
+
+    def showIfChosen(self, volume: Node) -> None:
+        """For the end of a job: the reader may have gone on to another patient meanwhile."""
+        if scanOf(volume) is self.scan:
+            self.show(volume)
+
+    def showUnlessOnScreen(self, result: Result) -> None:
+        """So that a move of the slider is seen. A maximised view of the result stays."""
+        if result.node not in _backgroundsOnScreen():
+            self.showIfChosen(result.node)
+
+    def followScene(self) -> None:
+        """Bring the chosen scan, the views and what is drawn in them back into agreement.
+
+        A volume that the user puts in a view, as by loading it, becomes the chosen scan.
+        """
+        blender.forgetDeleted()
+        # When a shown volume is deleted, a view falls on a neighbour by itself. That is not a choice.
+        wasDeleted = not all(map(volumes.isInScene, self._onScreen))
+        for node in taggedNodes(*_MADE_FOR_VIEWING):
+            if sourceOf(node) is None:
+                views.removeVolume(node)
+        if not (wasDeleted and self.scan is self._shownScan and self.scan):
+            self._chooseFromViews()
+        if self.scan:
+            self._draw(Workspace(self.scan), takeLayout=False)
+        else:
+            rois.showOnlyRoisOf(None)
+            self._shownScan, self._onScreen = None, []
+            self._windows.share()
+
+    def prepareToPlace(self) -> None:
+        """A point must not be placed by the look of the reference as it is stored, which lies elsewhere."""
+        workspace = Workspace.of(self.scan)
+        for view in views.viewsOnScreen():
+            if workspace.reference and views.shownIn(view) is workspace.reference:
+                views.setBackground(view, workspace.scan)
+
+    def close(self) -> None:
+        """Let go of every node, as the scene or the module is closing."""
+        self._views.close()
+        self._windows.share()
+        self._shownScan, self._onScreen, self.scanBeforeLoading = None, [], None
+
+    def _chooseFromViews(self) -> None:
+        scan, parameters = self.scan, ParameterNode()
+        for shown in _backgroundsOnScreen():
+            if not (scan and _belongsTo(shown, Workspace(scan))):
+                source = scanOf(shown)
+                parameters.setNode(Parameter.SCAN, source if volumes.isGreyValueVolume(source) else None)
+                self.scanBeforeLoading = scan
+                return
+            isNewChoice = self._onScreen and shown not in self._onScreen
+            if isNewChoice and kindOf(shown) == Kind.RESULT and shown is not scan:
+                ParameterNode(scan).setNode(Parameter.RESULT, shown)
+
+    def _draw(self, workspace: Workspace, *, takeLayout: bool) -> None:
+        scan, isNewScan = workspace.scan, workspace.scan is not self._shownScan
+        self._shownScan = scan
+        for view in views.allViews():
+            shown, *overlays = views.layersOf(view)
+            isOwn = shown is not None and _belongsTo(shown, workspace)
+            if isNewScan and any(each and not _belongsTo(each, workspace) for each in overlays):
+                views.setLayers(view, shown)
+            if not isOwn and view in comparison.slicersViews():
+                views.setBackground(view, scan)
+                if shown or isNewScan:
+                    views.fit(view, scan)
+        rows = self._rowsOf(workspace)
+        takeLayout |= isNewScan
+        if comparison.isOnScreen() or (takeLayout and len(rows) > 1):
+            self._views.show(rows, self.planes, endMaximised=takeLayout)
+        self._onScreen = _backgroundsOnScreen()
+        self._shareWindows(workspace)
+        rois.adoptLoadedCurves(scan)
+        if isNewScan:
+            rois.showOnlyRoisOf(scan)
+        roiNames.update(scan)
+        workspace.squares.updateOutlines()
+
+    def _rowsOf(self, workspace: Workspace) -> comparison.Rows:
+        rows, result = {_("Original"): workspace.scan}, workspace.result
+        if result:
+            rows[_("Denoised")] = result.node
+        reference = alignedReference.update(workspace, isWanted=self.showsReference)
+        if maps := workspace.noiseMaps:
+            return dict(zip(rows, maps, strict=True))
+        if result and result.removedNoise:
+            rows = {_("Original"): workspace.scan, _("Removed noise"): result.removedNoise}
+        return rows | ({_("Reference"): reference} if reference else {})
+
+    def _shareWindows(self, workspace: Workspace) -> None:
+        images = dict.fromkeys([workspace.scan, *(result.node for result in workspace.results)], 1.0)
+        reference, alignment = nodeOfKind(Kind.ALIGNED_REFERENCE, workspace.scan), workspace.alignment
+        if reference and alignment:
+            images[reference] = alignment.gain
+        self._windows.share(images, dict.fromkeys(workspace.noiseMaps, 1.0))
+
+
+def _backgroundsOnScreen() -> list[Node]:
+    return [shown for view in views.viewsOnScreen() if (shown := views.shownIn(view))]
+
+
+def _belongsTo(volume: Node, workspace: Workspace) -> bool:
+    return scanOf(volume) is workspace.scan or volume is workspace.reference
+
+
+display = Display()  # one for the application, as there is one set of views

@@ -1,0 +1,107 @@
+"""Making a result, changing its strength, and deleting it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from slicer.i18n import tr as _
+
+from VesselWallDenoiseLib.errors import InputError
+from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL, read_card
+from VesselWallDenoiseLib.inference.strength import check_strength
+from VesselWallDenoiseLib.volume import Volume
+from VesselWallDenoiseLib.worker import tasks
+from VesselWallDenoiseLib.worker.job import WorkerRequest
+
+from ..jobs import packages
+from ..jobs.BackgroundJob import BackgroundJob
+from ..scene import views, volumes
+from ..scene.Result import Result
+from ..scene.StrengthBlender import blender
+from ..scene.tags import Kind, kindOf, nodesOfKind
+from ..scene.volumes import Node
+from ..scene.Workspace import Workspace
+from . import quality
+
+
+def denoise(
+    scan: Node, model: str | Path = DEFAULT_MODEL, *, strength: float = 1.0, matchNoise: bool = False
+) -> BackgroundJob[Node]:
+    """Add a denoised volume to the scan's study, and give it. The scan is not changed.
+
+    If ONNX Runtime is missing, the user is asked whether to install it. The job's `warnings` tell of a scan
+    that was denoised before.
+
+    Args:
+        scan: A grey-value volume node. A result stands for the scan that it was made from.
+        model: The name of a shipped model, or the folder of a trained one.
+        strength: From 0 (the scan) to 1 (fully denoised). See `setStrength`.
+        matchNoise: Leave as much noise as the scan's reference has, which suits radiomics.
+
+    Example:
+        >>> result = logic.denoise(scan, strength=0.75).wait()
+    """
+    workspace, card = Workspace.of(scan), read_card(model)
+    scan = workspace.scan
+    check_strength(strength)
+    if matchNoise and (workspace.reference is None or workspace.refusal):
+        raise InputError(workspace.refusal or _("This scan has no reference. Choose one first."))
+    checksum = volumes.voxelChecksum(scan)
+
+    def add(denoised: Volume) -> Node:
+        if volumes.voxelChecksum(scan) != checksum:
+            raise InputError(_("The scan changed while it was being denoised. Click Denoise again."))
+        result = Result.add(scan, denoised.voxels, denoised.provenance, card.purpose)
+        blender.keep(result, denoised.voxels)
+        if strength != 1:
+            setStrength(result.node, strength)
+        return result.node
+
+    volume = volumes.storedVolume(scan)
+    if kindOf(scan) == Kind.RESULT:  # its own scan was deleted
+        volume = replace(volume, provenance=Result(scan).provenance)
+    arguments = {
+        "scan": volume,
+        "model": str(card.folder.resolve()),
+        "match": volumes.storedVolume(workspace.reference) if matchNoise else None,
+        "file": next(filter(Path.is_file, volumes.sourceFiles(scan)), None),
+    }
+    needs = packages.FOR_DENOISING | (packages.FOR_WANG_MODELS if card.reconstruction else {})
+    request = WorkerRequest(tasks.denoise, arguments)
+    return BackgroundJob(_("Denoising…"), request, add, nodes=[scan], needs=needs)
+
+
+def setStrength(result: Node, strength: float) -> None:
+    """Mix a result with its scan, without running the network again.
+
+        voxels = strength * fully denoised + (1 - strength) * scan
+
+    Args:
+        result: A volume that `denoise` gave.
+        strength: From 0 to 1.
+
+    Example:
+        >>> logic.setStrength(result, 0.5)
+    """
+    previewStrength(result, strength)
+    blender.finish()
+
+
+def previewStrength(result: Node, strength: float) -> None:
+    """As `setStrength`, but only for the voxels on the screen, which is quick enough for a slider.
+
+    The rest follows before the logic reads the volume, and before the scene is saved.
+    """
+    made = Result.of(result)
+    blender.start(made, strength)
+    if made.removedNoise:  # these two show the strength before
+        views.removeVolume(made.removedNoise, result)
+    if result in Workspace(made.scan).shownPair:
+        quality.hideNoiseMaps(made.scan)
+
+
+def deleteResult(result: Node) -> None:
+    """Remove a result from the scene, with its removed noise and its noise map."""
+    scan = Result.of(result).scan
+    for node in (*nodesOfKind(Kind.REMOVED_NOISE, result), *nodesOfKind(Kind.NOISE_MAP, result), result):
+        views.removeVolume(node, scan)
+    blender.forgetDeleted()

@@ -1,0 +1,78 @@
+"""How the module marks its nodes in a scene. These names are in users' files: never change their meaning.
+
+Version 2 added a result's provenance and purpose, BRISQUE's notes, and a refused reference. Version 1 is
+read as it is: each reader has a default for what that version lacks.
+"""
+
+from enum import StrEnum
+
+import slicer
+
+from .volumes import Node
+
+FORMAT_VERSION = 2
+
+
+class Kind(StrEnum):
+    """What one of our nodes is."""
+
+    RESULT = "Result"
+    ROI = "Roi"
+    SQUARES = "Squares"
+    PARAMETERS = "ScanSettings"
+    REMOVED_NOISE = "RemovedNoise"
+    NOISE_MAP = "NoiseMap"
+    # The rest are never saved.
+    ALIGNED_REFERENCE = "AlignedReference"
+    ROI_NAMES = "RoiNames"
+    SQUARE_OUTLINES = "SquareOutlines"
+    POINTER = "Pointer"
+    REGION = "Region"
+
+
+def key(name: str) -> str:
+    return f"VesselWallDenoise.{name}"
+
+
+def stampVersion(node: Node) -> None:
+    node.SetAttribute(key("FormatVersion"), str(FORMAT_VERSION))
+
+
+def tag(node: Node, kind: Kind, source: Node) -> None:
+    """Mark `node` as ours, and as belonging to `source`. A reference, unlike an ID, survives an import."""
+    stampVersion(node)
+    node.SetAttribute(key("Kind"), kind.value)
+    node.SetNodeReferenceID(key("Source"), source.GetID())
+
+
+def kindOf(node: Node) -> str | None:
+    return node.GetAttribute(key("Kind"))
+
+
+def sourceOf(node: Node) -> Node:
+    """What the node was made from or drawn for. None if it is not ours, or if that has been deleted."""
+    return node.GetNodeReference(key("Source"))
+
+
+def scanOf(node: Node) -> Node:
+    """The scan that a node was made from in the end, or the node itself."""
+    while node and sourceOf(node):
+        node = sourceOf(node)
+    return node
+
+
+def taggedNodes(*kinds: Kind) -> list[Node]:
+    return [node for node in slicer.mrmlScene.GetNodes() if kindOf(node) in kinds]
+
+
+def nodesOfKind(kind: Kind, source: Node) -> list[Node]:
+    return [node for node in taggedNodes(kind) if source and sourceOf(node) is source]
+
+
+def nodeOfKind(kind: Kind, source: Node) -> Node:
+    return next(iter(nodesOfKind(kind, source)), None)
+
+
+def isFromNewerRelease() -> bool:
+    versions = (node.GetAttribute(key("FormatVersion")) for node in slicer.mrmlScene.GetNodes())
+    return any(version and int(version) > FORMAT_VERSION for version in versions)
