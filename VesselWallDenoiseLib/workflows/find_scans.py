@@ -206,7 +206,7 @@ def _why_left_out(stack: "Stack", beside: list["Stack"]) -> str | None:
 
 
 def _output_name(stack: "Stack", root: Path) -> Path:
-    """The scan's own folder or file, then its series number and a code for which volume it is."""
+    """The scan's own folder or file, then its series number, a later echo, and a code for the volume."""
     from ..io.dicom.stacks import is_whole_in_one_file
 
     first, files = stack.frames[0], stack.files
@@ -214,7 +214,8 @@ def _output_name(stack: "Stack", root: Path) -> Path:
         folder = files[0].with_name(scan_name(files[0]))
     else:
         folder = Path(os.path.commonpath([file.parent for file in files]))
-    return folder.relative_to(root.absolute()) / f"series-{first.series_number}-{stack.key[:8]}"
+    echo = f"-echo{number:.0f}" if (number := first.number("EchoNumbers", 1)) > 1 else ""
+    return folder.relative_to(root.absolute()) / f"series-{first.series_number}{echo}-{stack.key[:8]}"
 
 
 def _with_clashes_marked(scans: list[FoundScan]) -> Iterator[FoundScan]:
