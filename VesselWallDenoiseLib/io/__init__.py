@@ -3,7 +3,6 @@
 from .cohort import file_stamps, find_person, list_cohort, list_cohort_rois, list_cohorts, name_key
 from .formats import scan_name
 from .outputs import atomic_write, atomic_write_folder, check_output, overlap
-from .outputs import atomic_write as whole_file
 from .rois.read import read_rois
 from .scans import check_scan_output, read_provenance, read_volume, scan_files, write_volume
 
@@ -24,6 +23,5 @@ __all__ = [
     "read_volume",
     "scan_files",
     "scan_name",
-    "whole_file",
     "write_volume",
 ]

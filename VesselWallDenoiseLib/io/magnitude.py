@@ -1,12 +1,18 @@
 """Tell what is no MR magnitude image: by its header, its name, or its voxels.
 
-Each function gives what the image is instead, such as "a phase image", or None if nothing speaks against it.
+Each `kind_by` function gives what the image is instead, such as "a phase image", or None.
 """
 
+import logging
 import re
 from collections.abc import Iterable
 
 import numpy as np
+
+from ..errors import UnsuitableImageError
+from ..volume import Volume
+
+logger = logging.getLogger(__name__)
 
 # Values of DICOM's image type, as the standard and the vendors spell them.
 _KIND_OF_TYPE = {
@@ -25,6 +31,22 @@ _CONTRAST_PHASE = re.compile(r"(arterial|venous|delayed|late|early|in|out|of|opp
 _FEWEST_GREY_LEVELS = 17
 _SAMPLE_SLICES = 10
 _ENDS = (slice(None, 6), slice(-6, None))
+
+
+def check_magnitude(scan: Volume, *, is_deliberate: bool = False) -> None:
+    """For one scan that a user chose: refuse it if its DICOM header says that it is no MR magnitude image.
+
+    Values can mislead, so they give only a warning. So does the header, if the choice `is_deliberate`.
+
+    Example:
+        check_magnitude(read_volume("export"))
+    """
+    if (kind := scan.provenance.not_magnitude) and not is_deliberate:
+        raise UnsuitableImageError(
+            f"This is {kind}, by its DICOM header. The models know only MR magnitude images, so choose one."
+        )
+    if kind := kind or kind_by_voxels(scan.voxels):
+        logger.warning("This seems to be %s, and no MR magnitude image.", kind)
 
 
 def kind_by_header(modality: str, image_type: Iterable[str], description: str) -> str | None:

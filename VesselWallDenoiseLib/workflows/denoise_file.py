@@ -1,18 +1,15 @@
 """Denoise one scan, and write its outputs."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..errors import OutputError, UnsuitableImageError
+from ..errors import OutputError
 from ..inference.strength import removed_noise
 from ..io import check_scan_output, overlap, read_volume, scan_files, write_volume
 from ..io.formats import image_extension
-from ..io.magnitude import kind_by_voxels
+from ..io.magnitude import check_magnitude
 from ..volume import Volume
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -74,13 +71,7 @@ def denoise_file(
         [*inputs, *(f for each in inputs if each.is_file() for f in scan_files(each))], overwrite=overwrite
     )
     original = read_volume(scan, series=series)
-    if (kind := original.provenance.not_magnitude) and not series:
-        raise UnsuitableImageError(
-            f"{scan} is {kind}, and the models know only MR magnitude images. Give one of those, or "
-            "choose this one on purpose with --series."
-        )
-    if kind := kind or kind_by_voxels(original.voxels):
-        logger.warning("%s seems to be %s. The models know only MR magnitude images.", scan, kind)
+    check_magnitude(original, is_deliberate=bool(series))
     reference = read_volume(match) if match else None
 
     from ..inference.denoiser import Denoiser  # after the checks, so that bad input is refused at once
