@@ -1,6 +1,6 @@
 """How often `align` refuses the same head, and accepts another or a mirrored one.
 
-    python Testing/Benchmarks/references.py [tuning | held-out]
+    python Testing/Benchmarks/references.py [tuning | checking | blind]
 
 The heads are real. But for the repeats, the second scan of a head is simulated from the first.
 """
@@ -28,12 +28,19 @@ SETS = {
         "ms07_T2+ms19_T2 ms07_FLAIR+ms19_FLAIR osprey1_T1+stroke_T1 myconnectome_T1+colin27_T1",
         "m4raw_1+m4raw_2",
     ),
-    "held-out": (
+    "checking": (
         "osprey2_T1 adi_T1 adi_T2tse uihB_T1 seg3d_T1 pycortex_T1 ms26_T1POST ms26_FLAIR arc2265_T2",
         "uihB_T1+uihA_T1 osprey2_T1+osprey1_T1 adi_T1+uihB_T1 seg3d_T1+pycortex_T1 adi_T1+pycortex_T1 "
         "ms26_T1POST+ms07_T1POST ms26_T2+ms19_T2 ms26_FLAIR+ms07_FLAIR arc2265_T2+stroke_T2 "
         "adi_T2tse+arc2265_T2",
         "m4raw_1+m4raw_3 m4raw_3+m4raw_2 nist_1+nist_2",
+    ),
+    "blind": (
+        "ms19_T1POST stroke_FLAIR ms07_T2",
+        "ms26_T1POST+ms19_T1POST ms26_T2+ms07_T2 ms26_FLAIR+ms19_FLAIR ms07_FLAIR+ms26_FLAIR "
+        "osprey2_T1+colin27_T1 adi_T1+philips_T1 pycortex_T1+myconnectome_T1 seg3d_T1+colin27_T1 "
+        "stroke_FLAIR+ms19_FLAIR stroke_T2+ms26_T2",
+        "",
     ),
 }
 
@@ -169,7 +176,7 @@ def pairs(heads, others, repeats):
             yield "another person", *(cropped(scan, size) for scan in both)
 
 
-def main(name="held-out"):
+def main(name="blind"):
     tried, accepted = Counter(), Counter()
     for kind, scan, reference in pairs(*SETS[name]):
         tried[kind] += 1

@@ -154,10 +154,14 @@ def _register(fixed: Volume, moving: Volume, centre: np.ndarray, start: np.ndarr
         method.SetOptimizerScalesFromPhysicalShift()
         method.SetInitialTransform(transform, inPlace=True)
         method.SetNumberOfWorkUnits(1)  # the same sums, so the same answer, on any computer
+        warns = method.GetGlobalWarningDisplay()
+        method.SetGlobalWarningDisplay(False)  # a search that leaves the image is no news to the user
         try:
             method.Execute(*(_blurred(image, blur) for image in pair))
         except RuntimeError:  # no overlap from this start
             return np.eye(4)
+        finally:
+            method.SetGlobalWarningDisplay(warns)
     matrix = np.eye(4)
     matrix[:3, :3] = np.reshape(transform.GetMatrix(), (3, 3))
     matrix[:3, 3] = transform.TransformPoint((0.0, 0.0, 0.0))
