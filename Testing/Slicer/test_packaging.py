@@ -19,7 +19,6 @@ NOT_IN_SLICER = (
     "nibabel",
     "nrrd",
     "onnx",
-    "pywt",
     "pandas",
     "psutil",
     "rich",
