@@ -167,7 +167,7 @@ def test_shuffled_nested_files_with_no_extension_among_other_things(slices, obli
         SOPClassUID=SecondaryCaptureImageStorage,
         ImagePositionPatient=None,
     )
-    for file, name in zip(slices, ["b/9", "a/1.2.3", "Z", "a/x/10", "b/2", "A"], strict=True):
+    for file, name in zip(slices, ["b/9", "a/1.2.3", "Z", "a/x/10", "b/2", "C"], strict=True):
         (folder / name).parent.mkdir(exist_ok=True, parents=True)
         edit(file, InstanceNumber=1)
         file.rename(folder / name)

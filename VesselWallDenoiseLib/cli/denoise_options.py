@@ -36,6 +36,7 @@ OverwriteOption = Annotated[
 
 
 def chosen_strength(strength: float | None, *, is_matched: bool) -> float:
+    """The strength from 0 to 1 that the options ask for: 1 unless --strength is given."""
     from ..inference.strength import check_strength
 
     if strength is None:

@@ -31,6 +31,8 @@ current_scan: ContextVar[Path | None] = ContextVar("current_scan", default=None)
 
 
 class Status(Enum):
+    """The four ways in which a file is accounted for."""
+
     DENOISED = "denoised"
     ALREADY_DONE = "already done"
     FAILED = "failed"
@@ -47,6 +49,7 @@ class ScanReport:
 
     @classmethod
     def of_error(cls, name: Path, error: Exception) -> "ScanReport":
+        """What is sound but unsuitable is left out; any other error is a failure."""
         status = Status.LEFT_OUT if isinstance(error, UnsuitableImageError) else Status.FAILED
         return cls(name, status, reason_of(error))
 

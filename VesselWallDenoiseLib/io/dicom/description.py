@@ -25,10 +25,8 @@ def series_description(source: Frame | None, traits: dict[str, str], provenance:
     original = " ".join([source.text("SeriesDescription"), *_volume_words(source, traits)]) if source else ""
     done, settings = "Copy", ""
     if provenance.model:
-        done, settings = (
-            "Removed noise" if provenance.is_removed_noise else "Denoised",
-            quote(provenance.model, " "),
-        )
+        done = "Removed noise" if provenance.is_removed_noise else "Denoised"
+        settings = quote(provenance.model, safe=" ")
         if len(settings) > _MAX_MODEL_LENGTH:
             settings = f"{settings[: _MAX_MODEL_LENGTH - 5]} {short_digest(settings)[:4]}"
         settings += "" if provenance.strength in (None, 1) else f" {provenance.strength:.0%}"
@@ -37,11 +35,8 @@ def series_description(source: Frame | None, traits: dict[str, str], provenance:
     start, kept = f"{done} {short_digest(name)[:4]}", min(len(original), MAX_BYTES)
     encodings = convert_encodings(source.values("SpecificCharacterSet") if source else None)
     while len(encode_string(name, encodings)) > MAX_BYTES:
-        ends = (
-            original
-            if kept == len(original)
-            else f"{original[: kept // 2]}..{original[-(kept - kept // 2) :]}"
-        )
+        head, tail = original[: kept // 2], original[len(original) - (kept + 1) // 2 :]
+        ends = original if kept == len(original) else f"{head}..{tail}"
         name, kept = f"{start} {ends}", kept - 1
     return name
 

@@ -101,15 +101,18 @@ class Frame:
         return ge_component(self.header) if keyword == "ComplexImageComponent" else []
 
     def text(self, keyword: str) -> str:
+        """The values joined by backslashes, as DICOM writes them."""
         return "\\".join(map(str, self.values(keyword)))
 
     def numbers(self, keyword: str) -> np.ndarray:
+        """The values as floats."""
         try:
             return np.array(self.values(keyword), float)
         except ValueError:
             raise InputError(f"The {keyword} of {self.file} is not a number. Export it again.") from None
 
     def number(self, keyword: str, default: float) -> float:
+        """The first value, or `default` if there is none."""
         return float(next(iter(self.numbers(keyword)), default))
 
     @property

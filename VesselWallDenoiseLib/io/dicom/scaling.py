@@ -63,13 +63,12 @@ def choose_scaling(voxels: np.ndarray, sources: list[Frame], *, is_removed_noise
     scales = [none, own] if is_enhanced and min(own)[0] >= 1 else [own, none] if own else [none]
     extremes = np.array([(plane.min(), plane.max()) for plane in voxels], float)
     fewest = FEWEST_SOURCE_LEVELS if sources else FEWEST_LEVELS
+    is_source_signed = bool(sources and sources[0].number("PixelRepresentation", 0))
     for rescales in scales:
         slopes, intercepts = np.array(rescales).T[..., None]
         stored = np.rint((extremes - intercepts) / slopes)
         low, high = stored.min(), stored.max()
-        is_signed = bool(
-            low < 0 or (sources and sources[0].number("PixelRepresentation", 0) and high < 2**15)
-        )
+        is_signed = bool(low < 0 or (is_source_signed and high < 2**15))
         bits = int(max(high, -low - 1)).bit_length() + is_signed
         if bits <= 16 and (max(high, -low) >= fewest or _are_whole(voxels, rescales)):
             break
@@ -82,9 +81,9 @@ def choose_scaling(voxels: np.ndarray, sources: list[Frame], *, is_removed_noise
     windows = [None if is_removed_noise else _window_of(frame) for frame in sources] or [None] * len(voxels)
     if rescales == none:
         signal = _signal_of(voxels)
-        middle = windows[len(windows) // 2]
+        tissue, middle = signal[signal >= signal.mean()], windows[len(windows) // 2]
         # Some enhanced files give the window in stored values, in which the rescaled ones are all white.
-        is_white = own != none and middle and np.mean(signal > middle[0][0] + middle[1][0] / 2) > _MOST_WHITE
+        is_white = own != none and middle and np.mean(tissue > middle[0][0] + middle[1][0] / 2) > _MOST_WHITE
         fitted = _fitted_window(signal)
         windows = [fitted if is_white or not window else window for window in windows]
     elif is_enhanced:
@@ -99,10 +98,14 @@ def _are_whole(voxels: np.ndarray, rescales: list[tuple[float, float]]) -> bool:
 
 def _window_of(frame: Frame) -> Window | None:
     centres, widths = frame.numbers("WindowCenter").tolist(), frame.numbers("WindowWidth").tolist()
-    is_valid = (
-        centres and len(centres) == len(widths) and np.isfinite(centres + widths).all() and min(widths) > 0
-    )
-    return (centres, widths, frame.text("VOILUTFunction")) if is_valid else None
+    if (
+        not centres
+        or len(centres) != len(widths)
+        or not np.isfinite(centres + widths).all()
+        or min(widths) <= 0
+    ):
+        return None
+    return centres, widths, frame.text("VOILUTFunction")
 
 
 def _signal_of(voxels: np.ndarray) -> np.ndarray:

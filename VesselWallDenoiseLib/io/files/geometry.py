@@ -33,6 +33,7 @@ class Grid:
 
     @classmethod
     def of(cls, volume: Volume) -> "Grid":
+        """The grid on which `volume` lies."""
         geometry = (volume.spacing, volume.origin, volume.direction)
         return cls(volume.voxels.shape[::-1], *(tuple(map(float, part)) for part in geometry))
 
@@ -73,6 +74,7 @@ class Grid:
         return float(np.abs(moves @ np.linalg.inv(self.axes)).max())
 
     def filled(self, voxels: np.ndarray) -> Volume:
+        """A volume of these voxels, in (k, j, i) order, on this grid."""
         return Volume(voxels.reshape(self.shape), self.spacing, self.origin, self.direction)
 
 

@@ -47,6 +47,7 @@ class NrrdFile:
 
     @classmethod
     def open(cls, path: Path) -> "NrrdFile":
+        """Read the header. pynrrd gets only the fields, since it mixes them with the user's own keys."""
         fields, key_values, files = [], {}, []
         with path.open("rb") as stream:
             raw_lines = iter(lambda: stream.readline(max(0, MAX_HEADER_BYTES - stream.tell())), b"")
