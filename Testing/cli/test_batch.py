@@ -154,6 +154,13 @@ def test_an_output_that_lost_its_end_is_done_again(tree, tmp_path):
     assert [each.status.value for each in reports(tree)] == ["denoised", "already done", "denoised"]
 
 
+def test_the_result_of_a_series_that_was_replaced_is_named(tree, caplog):
+    earlier = reports(tree)[2].name
+    add_scan(tree / NAMES[2], seed=1)
+    assert run(tree)[NAMES[2]] == "denoised"
+    assert f"{earlier} is the result of no series" in caplog.text
+
+
 def test_a_moved_tree_is_done_but_another_tree_replaces_nothing(tree, tmp_path):
     run(tree)
     assert set(run(tree.rename(tmp_path / "moved")).values()) == {"already done"}

@@ -1,5 +1,6 @@
 """Denoise many scans with one model, reading the next and writing the last while the network runs."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
@@ -25,6 +26,8 @@ from .find_scans import FoundScan, find_scans
 if TYPE_CHECKING:
     from ..inference.cards import ModelCard
     from ..inference.denoiser import Denoiser
+
+logger = logging.getLogger(__name__)
 
 current_scan: ContextVar[Path | None] = ContextVar("current_scan", default=None)
 """The scan that this thread is working on, so that a log can say which a warning is about."""
@@ -107,6 +110,8 @@ class Batch:
         index, count = self.shard
         if count > 1 and not any(scan.files for scan in found):  # each shard would end well with nothing done
             raise InputError(f"{self.input_dir} holds no scan. Run it without --shard to see what it holds.")
+        if index == 1:
+            self._warn_of_orphans(found)
         # Dealt apart, or a sidecar beside each scan would give every scan to one of two shards.
         parts = ([scan for scan in found if bool(scan.files) == is_scan] for is_scan in (True, False))
         return sorted((s for part in parts for s in part[index - 1 :: count]), key=lambda s: s.name.parts)
@@ -146,6 +151,13 @@ class Batch:
                 report(position, 1)
             if writing:
                 yield writing.result()
+
+    def _warn_of_orphans(self, found: list[FoundScan]) -> None:
+        """A series that replaced another gets a new name, and the earlier result is not ours to delete."""
+        outputs = {self.output_dir / scan.name for scan in found}
+        for folder in sorted({(self.output_dir / scan.name).parent for scan in found if scan.stack_key}):
+            for orphan in sorted(set(folder.glob("series-*")) - outputs):
+                logger.warning("%s is the result of no series that is in the tree now. It was kept.", orphan)
 
     @property
     def _inputs(self) -> list[Path]:
