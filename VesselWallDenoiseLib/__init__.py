@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from .check.finding import check_finding as check_finding
+    from .check.scan import check_scan as check_scan
     from .errors import VesselWallDenoiseError as VesselWallDenoiseError
     from .inference.denoiser import Denoiser as Denoiser
     from .inference.denoiser import denoise as denoise
@@ -22,6 +24,8 @@ _HOMES = {
     "Denoiser": ".inference.denoiser",
     "VesselWallDenoiseError": ".errors",
     "Volume": ".volume",
+    "check_finding": ".check.finding",
+    "check_scan": ".check.scan",
     "denoise": ".inference.denoiser",
     "measure_rois": ".measure",
     "radiomics_concordance": ".measure",

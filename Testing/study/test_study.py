@@ -133,6 +133,8 @@ def test_blur_is_exposed_by_its_lesions_its_walls_and_the_anatomy_that_it_remove
     assert 40 < blur < 70 < 80 < ours < 105
     ours, blur = both("removed_anatomy")
     assert abs(ours) < 0.06 < 0.2 < blur
+    ours, blur = both("removed_fading")
+    assert abs(ours) < 10 < 15 < blur
     ours, blur = both("wall_thickness_mm")
     assert blur > ours + 0.1
 

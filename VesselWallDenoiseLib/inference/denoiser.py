@@ -19,10 +19,9 @@ from .cards import DEFAULT_MODEL, check_validation_faults, read_card
 from .constrained import constrained_reconstruction
 from .removed_structure import restore_structure
 from .runners import DeviceChooser
-from .safeguards import keep_tissue_mean
 from .strength import blend, check_strength
 from .tiles import run_in_tiles
-from .working_grid import to_working_grid
+from .working_grid import WorkingScan, to_working_grid
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
@@ -79,10 +78,21 @@ class Denoiser:
         report(0.0)
         if not tissue_level(volume.voxels):
             return volume.voxels.astype(np.float32)
-        networks = self.card.networks
-        scan = to_working_grid(volume, self.card.grid, slice_by_slice="volume" not in networks)
-        kind = self.card.network_for(thick_slices=scan.has_thick_slices)
-        runner = self._devices.runner(kind, scan.voxels.size * (1 + self.card.mirrors))
+        scan = self.to_working_grid(volume)
+        result = scan.to_stored_grid(self.on_working_grid(scan.voxels, scan.has_thick_slices, report))
+        restore_special_voxels(result, volume.voxels)
+        return result
+
+    def to_working_grid(self, volume: Volume) -> WorkingScan:
+        """The scan as this model's networks see it."""
+        return to_working_grid(volume, self.card.grid, slice_by_slice="volume" not in self.card.networks)
+
+    def on_working_grid(
+        self, noisy: np.ndarray, thick: bool, report: Progress = lambda done: None
+    ) -> np.ndarray:
+        """Denoise the voxels of a `WorkingScan`, or a piece of them, and put back any structure that went."""
+        kind = self.card.network_for(thick_slices=thick)
+        runner = self._devices.runner(kind, noisy.size * (1 + self.card.mirrors))
 
         def network(batch: np.ndarray, done: float) -> np.ndarray:
             run = partial(runner, kind, heartbeat=lambda: report(0.1 + 0.8 * done))
@@ -93,15 +103,12 @@ class Denoiser:
 
         in_tiles = partial(run_in_tiles, network, kind)
         if self.card.reconstruction:
-            clean = constrained_reconstruction(in_tiles, scan.voxels, **self.card.reconstruction)
+            clean = constrained_reconstruction(in_tiles, noisy, **self.card.reconstruction)
         else:
-            clean = in_tiles(scan.voxels)
-        keep_tissue_mean(clean, scan.voxels)
+            clean = in_tiles(noisy)
         report(0.9)
-        restore_structure(scan.voxels, clean, thick=scan.has_thick_slices)
-        result = scan.to_stored_grid(clean)
-        restore_special_voxels(result, volume.voxels)
-        return result
+        restore_structure(noisy, clean, thick=thick)
+        return clean
 
     def _match(self, volume: Volume, reference: Volume, report: Progress) -> np.ndarray:
         from .matching import matched_noise  # its imports take 0.2 s

@@ -29,12 +29,19 @@ class WorkingScan:
     """The tissue's intensity in the scan's own units."""
     slice_axis: int | None
     """The axis of the stored scan that runs across its slices, if they are thick."""
+    to_world: np.ndarray
+    """The 4 x 4 matrix that takes an index of `voxels`, in the order of its axes, to LPS millimetres."""
     _stored: np.ndarray
     _unmasked: np.ndarray
 
     @property
     def has_thick_slices(self) -> bool:
         return self.slice_axis is not None
+
+    @property
+    def voxel_mm(self) -> np.ndarray:
+        """The size of a working voxel along each axis of `voxels`."""
+        return np.linalg.norm(self.to_world[:3, :3], axis=0)
 
     def to_stored_grid(self, clean: np.ndarray) -> np.ndarray:
         """`clean`, a denoised `voxels`, on the grid and in the units of the stored scan. It may be reused."""
@@ -64,23 +71,18 @@ class WorkingScan:
             for each in (np.ones_like(noisy), outside**2, (noisy - clean) ** 2, clean**2)
         )
         found, noise, signal = (window_mean(each, counts, (3, 3, 3)) for each in sums)
-        expected = noise * np.minimum(0.6, 0.06 + 3 * noise / (signal + 1e-12))
+        expected = noise * np.minimum(2, 0.4 + 12 * noise / (signal + 1e-12))
         return np.maximum(1 - expected / (found + 1e-12), 0)
 
     def _add_outside_band(self, result: np.ndarray, noisy: np.ndarray, shares: np.ndarray) -> None:
-        blocks = [at // 2 for at in nearest_indices(noisy.shape, result.shape)]
-        wanted = [
-            np.flatnonzero(np.moveaxis(shares, axis, 0).max(axis=(1, 2))[at])
-            for axis, at in enumerate(blocks)
-        ]
-        in_band = resample(noisy, result.shape, wanted)
-        area = np.ix_(*wanted[1:])
-        rows, columns = blocks[1][wanted[1]], blocks[2][wanted[2]]
-        for index, plane in zip(wanted[0], in_band, strict=True):
-            share = shares[blocks[0][index]][:, columns][rows]
-            down, across = np.nonzero(share)
-            place = index, area[0][down, 0], area[1][0, across]
-            result[place] += share[down, across] * (self._stored[place] - plane[down, across])
+        slices, rows, columns = (at // 2 for at in nearest_indices(noisy.shape, result.shape))
+        planes = resample(noisy, (len(result), *noisy.shape[1:]))
+        for index in np.flatnonzero(shares.max(axis=(1, 2))[slices]):
+            share = shares[slices[index]]
+            wanted = [np.flatnonzero(share.max(axis=1)[rows]), np.flatnonzero(share.max(axis=0)[columns])]
+            area = np.ix_(*wanted)
+            outside = self._stored[index][area] - resample(planes[index], result.shape[1:], wanted)
+            result[index][area] += share[rows[wanted[0]]][:, columns[wanted[1]]] * outside
 
 
 def to_working_grid(volume: Volume, grid: str = "acquired", *, slice_by_slice: bool = False) -> WorkingScan:
@@ -109,7 +111,12 @@ def to_working_grid(volume: Volume, grid: str = "acquired", *, slice_by_slice: b
     voxels = unmasked = slices_first(resample(stored, shape) / np.float32(level))
     if mask is not None:
         voxels = np.where(slices_first(mask[np.ix_(*nearest_indices(mask.shape, shape))]), 0, unmasked)
-    return WorkingScan(voxels, level, axis, stored, unmasked)
+    zooms = np.divide(stored.shape, shape)
+    to_stored = np.diag([*zooms, 1])
+    to_stored[:3, 3] = (zooms - 1) / 2
+    order = [axis or 0, *(other for other in range(4) if other != (axis or 0))]
+    to_world = (volume.index_to_world[:, [2, 1, 0, 3]] @ to_stored)[:, order]
+    return WorkingScan(voxels, level, axis, to_world, stored, unmasked)
 
 
 def _slice_axis(shape: tuple[int, ...], steps: np.ndarray) -> int | None:

@@ -24,9 +24,9 @@ from ..provenance import Provenance
 from ..rois import Roi, SquareRoi, Tissue
 from .cohort import PersonFiles
 from .measures import outcomes
-from .measures.lesions import lesion_retention
+from .measures.fidelity import measure_fidelity
 from .measures.parenchyma import propose_parenchyma
-from .measures.removed_noise import removed_noise_of
+from .measures.reference_detail import detail_correlations
 from .methods import BLUR_VOXELS, INPUT, MATCHED, SELF_SUPERVISED, ComparedMethods
 from .report.examples import ExampleImages, cut_examples
 from .scoring.volumes import code_of, volume_file, write_blinded
@@ -134,16 +134,19 @@ def study_person(
     with measured.trying("BRISQUE"):
         _measure_brisque(measured, scans)
     with measured.trying("lesion test"):
-        kept = lesion_retention(fast, steps, level, methods, plan.seed)
+        kept = measure_fidelity(fast, steps, level, methods, plan.seed)
         measured.facts |= {"lesions": kept.spots, "lesion_mm": kept.diameter_mm}
-        for name, share in kept.shares.items():
-            measured.add(outcomes.LESIONS, name, 100 * share)
+        for name, removed in kept.removed.items():
+            measured.add(outcomes.LESIONS, name, 100 * kept.lesion_shares[name])
+            measured.add(outcomes.REMOVED_SD, name, 100 * removed.sd)
+            measured.add(outcomes.REMOVED_MEAN, name, 100 * removed.mean)
+            measured.add(outcomes.REMOVED_FADING, name, 100 * removed.fading)
     with measured.trying("measure of the removed noise"):
-        removed = removed_noise_of(scans[INPUT], scans[REFERENCE], results, level, float(np.median(steps)))
-        for name, noise in removed.items():
-            measured.add(outcomes.REMOVED_SD, name, 100 * noise.sd / level)
-            measured.add(outcomes.REMOVED_MEAN, name, 100 * noise.mean / level)
-            measured.add(outcomes.REMOVED_ANATOMY, name, noise.anatomy)
+        voxel_mm = float(np.median(steps))
+        for name, value in detail_correlations(
+            scans[INPUT], scans[REFERENCE], results, level, voxel_mm
+        ).items():
+            measured.add(outcomes.REMOVED_ANATOMY, name, value)
     with measured.trying("radiomics"):
         _measure_radiomics(measured, scans, drawn, plan.squares, lambda done: progress(0.7 + 0.2 * done))
 

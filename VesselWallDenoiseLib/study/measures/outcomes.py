@@ -42,10 +42,11 @@ MEAN_CCC = {
 }
 REPRODUCIBLE = OutcomeMeasure("reproducible_features", "Features of 465 with CCC above 0.8", 0)
 LESIONS = OutcomeMeasure("lesion_retention", "Lesion contrast kept, %", 1)
-REMOVED_SD, REMOVED_MEAN, REMOVED_ANATOMY = REMOVED = [
+REMOVED_SD, REMOVED_MEAN, REMOVED_ANATOMY, REMOVED_FADING = REMOVED = [
     OutcomeMeasure("removed_sd", "SD of the removed noise, % of tissue", 1),
     OutcomeMeasure("removed_mean", "Mean of the removed noise, % of tissue", 2),
     OutcomeMeasure("removed_anatomy", "Its correlation with the reference's detail", 3),
+    OutcomeMeasure("removed_fading", "Contrast that edges lost with it, %", 1),
 ]
 VISUAL = {
     kind: OutcomeMeasure(f"score_{kind.replace(' ', '_')}", f"{kind.capitalize()}, 0-3", 2)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from ...io import atomic_write
 from .. import methods
-from ..measures import lesions, outcomes, parenchyma
+from ..measures import fidelity, outcomes, parenchyma
 from ..person import PersonResults, StudyPlan
 from ..results import StudyResults
 from . import paper, plots
@@ -79,7 +79,7 @@ def write_report(
         today=date.today().isoformat(),
         outcomes=outcomes,
         paper=paper,
-        lesions=lesions,
+        lesion_contrast=fidelity.CONTRAST,
         methods=methods,
         parenchyma=parenchyma,
     )

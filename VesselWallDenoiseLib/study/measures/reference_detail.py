@@ -1,6 +1,4 @@
-"""What a method took away: how much, and whether it holds anatomy."""
-
-from dataclasses import dataclass
+"""Does what a method removed follow the fine detail of the long scan, whose own noise is independent?"""
 
 import numpy as np
 from scipy import ndimage
@@ -13,19 +11,9 @@ _PLACES = (0.35, 0.5, 0.65)
 _DETAIL_VOXELS = 2.0
 
 
-@dataclass(frozen=True)
-class RemovedNoise:
-    """The input minus a result, in tissue. `sd` and `mean` are in the scan's units."""
-
-    sd: float
-    mean: float
-    anatomy: float
-    """Its correlation with the fine detail of the reference, whose own noise is independent of it."""
-
-
-def removed_noise_of(
+def detail_correlations(
     fast: Scan, reference: Scan, results: dict[str, Scan], level: float, voxel_mm: float
-) -> dict[str, RemovedNoise]:
+) -> dict[str, float]:
     """In the tissue of three slices. `voxel_mm` is the acquired size, which sets what counts as detail."""
     view = upright(fast)
     slices = [int(place * view.shape[0]) for place in _PLACES]
@@ -49,6 +37,5 @@ def removed_noise_of(
     for name, result in results.items():
         turned = turned_like(result, view)
         removed = original[tissue] - np.concatenate([turned.read(box) for box in boxes])[tissue]
-        anatomy = np.corrcoef(removed, detail)[0, 1] if np.ptp(removed) else 0.0
-        found[name] = RemovedNoise(float(removed.std()), float(removed.mean()), float(anatomy))
+        found[name] = float(np.corrcoef(removed, detail)[0, 1]) if np.ptp(removed) else 0.0
     return found
