@@ -14,10 +14,17 @@ from VesselWallDenoiseLib.inference.cards import CARD_FILE, shipped_cards, shipp
 
 # A section's module, its function, and whether it takes contenders or only our models.
 SECTIONS = {
+    "repeats": ("repeats", "run", True),
+    "false-spots": ("false_spots", "run", True),
+    "findings": ("findings", "run", True),
+    "side-effects": ("side_effects", "run", True),
+    "spectra": ("spectra", "run", True),
     "quality": ("quality", "run", True),
     "breadth": ("quality", "run_breadth", True),
     "fidelity": ("fidelity", "run", True),
     "real": ("real_scans", "run", False),
+    "check": ("checks", "run", False),
+    "chance": ("checks", "run_rates", False),
     "radiomics": ("texture", "run", False),
     "fine-tuning": ("fine_tuning", "run", False),
     "speed": ("speed", "run", False),

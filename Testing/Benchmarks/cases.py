@@ -1,5 +1,6 @@
 """The benchmark's inputs: pieces of real heads that no model was trained on, under simulated noise."""
 
+import os
 import zlib
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +13,7 @@ from VesselWallDenoiseLib.numerics.resampling import resample
 from VesselWallDenoiseLib.simulate import acquisition
 from VesselWallDenoiseLib.simulate.compressed_sensing import Protocol, compressed_sense
 
-SCANS = Path(__file__).resolve().parents[3] / "shared" / "scans"
+SCANS = Path(os.environ.get("VWDENOISE_DATA", Path(__file__).resolve().parents[3] / "shared")) / "scans"
 TEST_HEADS = ("adi_T1", "osprey2_T1", "uihB_T1")
 VALIDATION_HEADS = ("pycortex_T1",)
 NOISES = ("white", "zero-filled", "CS")
@@ -31,6 +32,8 @@ class Case:
     truth: np.ndarray
     acquired_shape: tuple
     spacing: tuple = (0.4, 0.4, 0.4)
+    inside: np.ndarray | None = None
+    """Where to score; the head by default."""
 
 
 def real_scan(name):
@@ -40,12 +43,15 @@ def real_scan(name):
 @cache
 def head(name, shape=(40, 112, 112)):
     """The middle slices of one side of a head, with scalp and air, scaled to a tissue mean of 1."""
-    name, _, contrast = name.partition(" ")
+    name, *changes = name.split()
     voxels = real_scan(name).voxels.astype(np.float32)
     if name.startswith("uih"):  # the scanner zero-filled it
         voxels = np.abs(resample(voxels, (len(voxels) // 2, voxels.shape[1] // 2, voxels.shape[2])))
     voxels /= acquisition.tissue_mean(voxels)
-    if contrast:
+    if "thick" in changes:  # each slice is the mean over 2.4 of the head's own
+        fine = voxels.repeat(5, axis=0)
+        voxels = fine[: len(fine) // 12 * 12].reshape(-1, 12, *fine.shape[1:]).mean(axis=1)
+    for contrast in CONTRASTS.keys() & changes:
         voxels = np.interp(voxels, T1_LEVELS, CONTRASTS[contrast]).astype(np.float32)
         voxels /= acquisition.tissue_mean(voxels)
     first, row = (max(0, (size - side) // 2) for size, side in zip(voxels.shape[:2], shape[:2], strict=True))
@@ -59,6 +65,8 @@ def scanned(name, clean, noise, level=None, through_plane=1, spacing=(0.4, 0.4, 
     truth = clean
     if noise == "white":
         noisy = acquisition.white_noise(clean, sigma, rng)
+    elif noise == "Rician":
+        noisy = np.abs(clean + sigma * acquisition.complex_noise(clean.shape, rng))
     elif noise == "CS":
         noisy = np.abs(compressed_sense(clean, sigma, Protocol(), rng))
     else:
@@ -71,9 +79,9 @@ def scanned(name, clean, noise, level=None, through_plane=1, spacing=(0.4, 0.4, 
     return Case(f"{name}, {noise}", noisy.astype(np.float32), truth, clean.shape, spacing)
 
 
-def psnr(image, truth):
+def psnr(image, truth, inside=None):
     """Inside the head, against its 99.9th percentile."""
-    inside = truth > 0.15 * np.percentile(truth, 99)
+    inside = truth > 0.15 * np.percentile(truth, 99) if inside is None else inside
     return float(20 * np.log10(np.percentile(truth, 99.9) / np.sqrt(np.mean((image - truth)[inside] ** 2))))
 
 

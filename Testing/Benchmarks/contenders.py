@@ -1,5 +1,7 @@
 """Our models and their peers, behind one call, with the peers' slow scores cached."""
 
+import ast
+import inspect
 import json
 import zlib
 from dataclasses import dataclass
@@ -24,20 +26,28 @@ class Contender:
     settings: object = lambda case: [None]
     """Those to try on a case. The best against the truth counts."""
     cached: bool = False
+    is_ours: bool = False
 
     def best(self, case):
         """The best output, and the setting that gave it."""
         outputs = ((self.run(case, setting), setting) for setting in self.settings(case))
-        return max(outputs, key=lambda each: psnr(each[0], case.truth))
+        return max(outputs, key=lambda each: psnr(each[0], case.truth, case.inside))
 
     def score(self, case, scoring):
-        """`scoring(self)`, from the cache if this peer has been scored on this very input."""
+        """`scoring(self)`, from the cache if the input, the peer and the scoring are all as before."""
         if not self.cached:
             return scoring(self)
         outline = np.round([case.noisy.mean(), case.noisy.std(), case.truth.std()], 3)
-        key = f"{self.name}; {case.name}; {zlib.crc32(str(outline).encode()):08x}"
+        settings = np.round(np.array(self.settings(case), float), 3)
+        code = [
+            ast.dump(ast.parse(inspect.getsource(part)))
+            for part in (self.run, psnr, inspect.getmodule(scoring))
+        ]
+        stem = f"{self.name}; {case.name}; "
+        key = f"{stem}{zlib.crc32(str([outline.tolist(), settings.tolist(), code]).encode()):08x}"
         scores = json.loads(CACHE.read_bytes()) if CACHE.exists() else {}
         if key not in scores:
+            scores = {other: figures for other, figures in scores.items() if not other.startswith(stem)}
             scores[key] = {name: round(float(value), 4) for name, value in scoring(self).items()}
             CACHE.write_text(json.dumps(scores, indent=1, sort_keys=True) + "\n")
         return scores[key]
@@ -46,7 +56,9 @@ class Contender:
 def ours(model):
     denoiser = Denoiser(model, "cpu")
     return Contender(
-        denoiser.card.name, lambda case, _: denoiser(Volume(case.noisy, case.spacing[::-1])).voxels
+        denoiser.card.name,
+        lambda case, _: denoiser(Volume(case.noisy, case.spacing[::-1])).voxels,
+        is_ours=True,
     )
 
 
@@ -58,12 +70,11 @@ def bm4d_on_acquired_grid(case, sigma):
 
 def true_noise(case):
     """BM4D is told the noise. Where that is not white and even, it also tries a higher figure."""
-    sigma = float(
-        resample(case.noisy - case.truth, case.acquired_shape)[
-            resample(case.truth, case.acquired_shape) > 0.2
-        ].std()
-    )
-    return [sigma] if "white" in case.name else [sigma, 1.2 * sigma]
+    inside = resample(case.truth, case.acquired_shape) > 0.2 if case.inside is None else case.inside
+    sigma = float(resample(case.noisy - case.truth, case.acquired_shape)[inside].std())
+    if case.inside is not None:  # the other repeats have noise of their own
+        return [0.7 * sigma, 0.85 * sigma, 1.2 * sigma]
+    return [sigma] if "white" in case.name or "flat" in case.name else [sigma, 1.2 * sigma]
 
 
 def ants_denoise_image(case, _):
@@ -79,6 +90,10 @@ def slicer_diffusion(voxels, conductance=1.0, steps=5):
     return sitk.GetArrayFromImage(image)
 
 
+def diffusion(case, setting):
+    return slicer_diffusion(case.noisy, *setting)
+
+
 def gaussian_blur(case, sigma):
     return ndimage.gaussian_filter(case.noisy, sigma * min(case.spacing) / np.array(case.spacing))
 
@@ -89,7 +104,7 @@ PEERS = [
     Contender("Gaussian blur", gaussian_blur, lambda case: [0.5, 0.65, 0.8, 1, 1.3, 1.6], cached=True),
     Contender(
         "Slicer's diffusion",
-        lambda case, setting: slicer_diffusion(case.noisy, *setting),
+        diffusion,
         lambda case: [(1, 5), (3, 5), (2, 10)],
         cached=True,
     ),

@@ -10,6 +10,8 @@ import numpy as np
 from cases import head, headline, scanned, table
 from scipy import ndimage
 
+from VesselWallDenoiseLib.numerics.resampling import nearest_indices
+
 VOXEL = 0.4
 FINE = 4
 SHAPE = (24, 104, 104)
@@ -108,6 +110,29 @@ def false_spots(image, case):
     return ndimage.label((np.abs(error) > level) & (shown * np.sign(error) > level) & (case.truth > 0.5))[1]
 
 
+def bare_and_broken(contender, noise, level):
+    """What appears where there is no wall, as a share of a wall's contrast: round a lumen, and in a gap."""
+    k, j, i = grid(SHAPE, FINE)
+    clean, walls = np.full(SHAPE, 0.6, "f4"), []
+    for index in range(4):
+        radius, down, _ = around_artery(index, k, j, i)
+        ring = (radius > LUMEN_RADIUS) & (radius < LUMEN_RADIUS + 0.7)
+        absent = ring & (np.abs(down) < 0.6) if index % 2 else ring
+        clean += 0.6 * coarse(ring & ~absent) - 0.52 * coarse(radius <= LUMEN_RADIUS)
+        walls.append(coarse(absent))
+    case = scanned("bare and broken walls", clean, noise, level)
+
+    def scoring(contender):
+        error = contender.best(case)[0] - case.truth
+        places = np.ix_(*nearest_indices(SHAPE, error.shape))
+        return {
+            name: error[sum(walls[first::2])[places] > 0.7].mean() / 0.6
+            for first, name in enumerate(("bare", "gap"))
+        }
+
+    return contender.score(case, scoring)
+
+
 def scores(contender, healthy, ill, changes):
     def scoring(contender):
         output, setting = contender.best(healthy)
@@ -143,13 +168,18 @@ def run(contenders, heads):
             summary = f"1.2 mm spot {found['sphere']:.0%}, wall {found['wall contrast']:.0%}"
             headline(each.name, f"Contrast kept, simulated {noise} noise", summary)
             kept = [f"{found[kind]:.0%}" for kind in (*LESIONS, "wall contrast")]
-            rows.append([noise, each.name, *kept, f"{found['thickening']:+.3f}", int(found["false spots"])])
+            invented = [f"{share:+.0%}" for share in bare_and_broken(each, noise, level).values()]
+            rows.append(
+                [noise, each.name, *kept, f"{found['thickening']:+.3f}", *invented, int(found["false spots"])]
+            )
     header = [
         "Noise",
         "",
         *map(str.capitalize, LESIONS),
         "Wall contrast",
         "Growth of FWHM error, mm",
+        "Wall round a bare lumen",
+        "Wall in a gap",
         "False spots",
     ]
     table("Contrast kept, as a share of the input's; the worst of four walls", header, rows)

@@ -57,6 +57,8 @@ def run_breadth(contenders, heads):
             for level in (0.08, 0.5)
         ),
     ]
+    name = f"{heads[0]} PD-like thick"
+    cases += [scanned(name, head(name, (16, 96, 96)), noise, spacing=(2.4, 1, 1)) for noise in NOISES]
     if "adi_T1" in heads:
         cases.append(
             scanned(
