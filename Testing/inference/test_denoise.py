@@ -80,9 +80,17 @@ def test_denoising_needs_no_torch_and_sends_no_telemetry():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["False", "1"]
 
 
-def test_matching_leaves_the_noise_of_another_persons_long_scan_at_any_gain(denoiser):
+def test_a_second_pass_is_warned_of(noisy, caplog):
+    once = denoise(Volume(noisy))
+    assert not caplog.text
+    denoise(once)
+    assert "already denoised" in caplog.text
+
+
+@pytest.mark.parametrize("model", ["self-supervised", "unsupervised"])
+def test_matching_leaves_the_noise_of_another_persons_long_scan_at_any_gain(model):
     fast, long = sample_scan(1).fast, sample_scan(2).reference
-    result = denoiser(fast, match=long.with_voxels(long.voxels * 37))
+    result = denoise(fast, model=model, match=long.with_voxels(long.voxels * 37))
     assert result.provenance.is_matched
     assert flat_tissue_noise(result.voxels) == pytest.approx(flat_tissue_noise(long.voxels), rel=0.12)
 

@@ -1,4 +1,4 @@
-"""No test machine has a GPU, so the torch runner is run on the CPU, and a GPU is only reported."""
+"""These tests need no GPU: the torch runner is run on the CPU, and a GPU is only reported."""
 
 import numpy as np
 import pytest
@@ -18,9 +18,10 @@ def a_gpu_that_fails(monkeypatch):
 
 
 @pytest.mark.parametrize("card", shipped_cards(), ids=lambda card: card.name)
-@pytest.mark.parametrize("network", ["volume", "slice"])
-def test_torch_gives_what_onnx_runtime_gives(card, network, noisy, rms):
-    batch = noisy[None, None].copy() if network == "volume" else noisy[:4, None].copy()
+@pytest.mark.parametrize("thick", [False, True])
+def test_torch_gives_what_onnx_runtime_gives(card, thick, noisy, rms):
+    network = card.network_for(thick_slices=thick)
+    batch = noisy[:4, None].copy() if network == "slice" else noisy[None, None, :16].copy()
     exact, rounded = (
         run(network, batch, lambda: None)
         for run in (runners.TorchRunner(card, "cpu"), runners.OnnxRunner(card))
@@ -33,6 +34,24 @@ def test_auto_survives_a_gpu_that_fails_and_says_so(a_gpu_that_fails, monkeypatc
     monkeypatch.setattr(runners, "_GPU_PAYS_FROM", 0)
     assert np.array_equal(Denoiser(device="auto")(Volume(noisy)).voxels, denoised(noisy))
     assert "Finishing on the CPU" in caplog.text
+
+
+@pytest.mark.parametrize(("error", "device"), [(0, "mps"), (0.1, "cpu")])
+def test_a_gpu_is_used_only_if_it_agrees_with_the_cpu(monkeypatch, noisy, denoised, rms, error, device):
+    class Gpu(runners.OnnxRunner):
+        def __init__(self, card, device):
+            super().__init__(card)
+            self.device = device
+
+        def __call__(self, *arguments):
+            return super().__call__(*arguments) + error
+
+    monkeypatch.setattr(runners, "available_gpus", lambda: ["mps"])
+    monkeypatch.setattr(runners, "TorchRunner", Gpu)
+    monkeypatch.setattr(runners, "_GPU_PAYS_FROM", 0)
+    result = Denoiser()(Volume(noisy))
+    assert result.provenance.device == device
+    assert rms(result.voxels - denoised(noisy)) < 1e-6
 
 
 def test_auto_leaves_the_gpu_alone_for_a_small_job(a_gpu_that_fails, caplog, denoised, noisy):

@@ -27,7 +27,7 @@ def test_a_copied_model_works(a_model_folder, denoised, noisy):
     assert np.array_equal(Denoiser(a_model_folder)(Volume(noisy)).voxels, denoised(noisy))
 
 
-@pytest.mark.parametrize("file", ["card.json", "volume.onnx", "slice.onnx", "weights.safetensors"])
+@pytest.mark.parametrize("file", ["card.json", *read_card(DEFAULT_MODEL).files])
 def test_a_damaged_model_is_refused(a_model_folder, file):
     (a_model_folder / file).write_bytes((a_model_folder / file).read_bytes()[:-20])
     with pytest.raises(ModelError, match=f"{file} in .* is damaged"):
@@ -47,6 +47,20 @@ def test_a_card_that_we_cannot_follow_is_refused(a_model_folder, change, cause):
     card.write_text(json.dumps(json.loads(card.read_bytes()) | change))
     with pytest.raises(ModelError, match=cause):
         Denoiser(a_model_folder)
+
+
+def with_faults(folder, *faults):
+    card = json.loads((folder / "card.json").read_bytes())
+    card["training"]["faults"] = faults
+    (folder / "card.json").write_text(json.dumps(card))
+    return folder
+
+
+def test_a_model_that_inverts_contrast_is_refused_and_a_lesser_fault_is_told(a_model_folder, caplog):
+    with pytest.raises(ModelError, match="failed its validation: the generator inverts contrast"):
+        Denoiser(with_faults(a_model_folder, "the generator inverts contrast."))
+    Denoiser(with_faults(a_model_folder, "only 70% of an inserted lesion survives."))
+    assert "only 70% of an inserted lesion" in caplog.text
 
 
 def test_an_unknown_model_lists_the_shipped_ones():

@@ -11,9 +11,10 @@ from VesselWallDenoiseLib.numerics.sparse_recovery import (
     poisson_disc_mask,
 )
 from VesselWallDenoiseLib.simulate import acquisition
-from VesselWallDenoiseLib.simulate.anatomy import Anatomy, generated_tissue
+from VesselWallDenoiseLib.simulate.anatomy import Anatomy
 from VesselWallDenoiseLib.simulate.compressed_sensing import Protocol, compressed_sense
-from VesselWallDenoiseLib.simulate.examples import BLOCK_SHAPE, random_example
+from VesselWallDenoiseLib.simulate.examples import BLOCK_SHAPE, STACK_SHAPE, random_example
+from VesselWallDenoiseLib.simulate.generated import folded_tissue
 from VesselWallDenoiseLib.simulate.sample import vessel_phantom
 from VesselWallDenoiseLib.simulate.vessels import Artery, draw_artery, draw_lesion
 
@@ -72,14 +73,22 @@ def test_reconstruction_undoes_the_undersampling_and_is_exact_without_it():
     assert error(0.005) < 0.6 * error(0.005, recovery=Recovery(0))
 
 
-@quick
-@given(seed=st.integers(0, 10**6))
-def test_training_examples_are_sound(seed):
-    scan = Anatomy(generated_tissue((20, 50, 70), rng()).voxels, own_noise=0.03)
-    noisy, clean, findings = random_example([scan], rng(seed))
-    assert noisy.shape == clean.shape == findings.shape == BLOCK_SHAPE
+@settings(quick, max_examples=30)
+@given(seed=st.integers(0, 10**6), thick=st.booleans())
+def test_training_examples_are_sound(seed, thick):
+    tissue = folded_tissue((20, 50, 70), rng())
+    scan = Anatomy(tissue + rng().normal(0, 0.03, tissue.shape), 0.03, tissue)
+    noisy, clean, findings = random_example([scan], rng(seed), thick=thick)
+    assert noisy.shape == clean.shape == findings.shape == (STACK_SHAPE if thick else BLOCK_SHAPE)
     assert 0 < np.std(noisy - clean) < 0.7
     assert abs(noisy.mean() - clean.mean()) < 0.4
+
+
+def test_a_gap_leaves_part_of_a_wall_out():
+    voxels, path = np.zeros((2, 2, 32, 32), np.float32), np.full((2, 2), 15.5)
+    for image, gap in zip(voxels, (0, np.pi / 2), strict=True):
+        draw_artery(image, Artery(path, 6, 2, wall_value=1, lumen_value=0, gap_angle=gap))
+    assert voxels[1].sum() / voxels[0].sum() == pytest.approx(0.75, abs=0.02)
 
 
 def test_the_same_seed_gives_the_same_example():

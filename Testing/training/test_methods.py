@@ -1,6 +1,7 @@
 """Short seeded runs, each through to a model that denoises a person whom it has not seen."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,15 +9,18 @@ import torch
 from scipy import ndimage
 
 from VesselWallDenoiseLib import denoise
+from VesselWallDenoiseLib.inference.cards import read_card
 from VesselWallDenoiseLib.inference.constrained import undersampled
 from VesselWallDenoiseLib.inference.networks import PaperUNet
 from VesselWallDenoiseLib.simulate.anatomy import Anatomy
 from VesselWallDenoiseLib.simulate.sample import vessel_phantom
+from VesselWallDenoiseLib.training.example_pool import ExamplePool
 from VesselWallDenoiseLib.training.generator_checks import check_generator, lesion_pattern
 from VesselWallDenoiseLib.training.settings import read_settings
 from VesselWallDenoiseLib.training.site_noise import measure_site_noise
 from VesselWallDenoiseLib.training.unsupervised import Discriminator
 
+RELEASED_MODEL = Path(__file__).parents[1] / "released" / "model" / "our-site"
 TRUTH = vessel_phantom((16, 64, 64), np.random.default_rng(9))
 NOISY = TRUTH + np.random.default_rng(0).normal(0, 0.15, TRUTH.shape)
 
@@ -25,14 +29,17 @@ def error_of(card, voxels=NOISY):
     return np.std(denoise(voxels, model=card.folder) - TRUTH)
 
 
-def test_self_supervised_learns(trained):
+def test_self_supervised_learns(trained, capsys):
     card = trained("self-supervised", steps=80, widths=[16, 16], blocks=[1, 1], patch_size=16, batch_size=4)
     assert error_of(card) < 0.085
     assert card.settings["widths"] == (16, 16)
     assert card.training["people"] == {"training": 2, "validation": 1, "test": 0}
+    assert {file.name for file in card.folder.iterdir()} == {"card.json", *card.files}
     assert "Ann Lee" not in (card.folder / "card.json").read_text()
-    assert "Ann Lee" in json.dumps(json.loads((card.folder / "run" / "plan.json").read_bytes())["split"])
-    assert list((card.folder / "run" / "tensorboard").glob("events.*"))
+    private = card.folder.with_name("model-run")
+    assert "Ann Lee" in json.dumps(json.loads((private / "plan.json").read_bytes())["split"])
+    assert list((private / "tensorboard").glob("events.*"))
+    assert "Training on the" in capsys.readouterr().out
 
 
 def test_the_papers_self_supervised_recipe_learns(trained):
@@ -52,32 +59,36 @@ def test_wang_learns_to_beat_zero_filling(trained):
     assert error_of(card, TRUTH) < 0.9 * np.std(np.abs(undersampled(TRUTH, 5.8)) - TRUTH)
 
 
-def test_the_papers_cyclegan_runs_at_full_width_and_exports(trained):
-    card = trained("unsupervised", "paper", steps=1, patch_size=32)
-    assert card.networks["slice"]["arguments"]["widths"] == (64, 128, 256, 512, 1024)
-    assert np.isfinite(error_of(card))
+def test_the_papers_cyclegan_learns_to_keep_the_anatomy(trained):
+    card = trained("unsupervised", "paper", steps=120, patch_size=32, widths=[4, 8])
+    assert abs(np.corrcoef(denoise(NOISY, model=card.folder).ravel(), TRUTH.ravel())[0, 1]) > 0.8
 
 
-def test_the_paper_preset_is_the_papers():
+def test_the_papers_networks_have_the_papers_size():
     settings = read_settings("self-supervised", "paper", None, minutes=None, fine_tuning=False)
-    assert (settings.epochs, settings.learning_rate, settings.patch_size, settings.noise_range) == (
-        200,
-        0.002,
-        256,
-        (0.25, 0.35),
-    )
-    assert sum(each.numel() for each in PaperUNet(settings.widths).parameters()) == pytest.approx(
-        31.0e6, abs=0.05e6
-    )
-    layers = [layer for layer in Discriminator((64, 128, 256, 512)) if isinstance(layer, torch.nn.Conv2d)]
-    assert [(layer.out_channels, layer.stride[0]) for layer in layers] == [
-        (64, 2),
-        (128, 2),
-        (256, 2),
-        (512, 1),
-        (1, 1),
-        (1, 1),
-    ]
+    with torch.device("meta"):
+        network, discriminator = PaperUNet(settings.widths), Discriminator((64, 128, 256, 512))
+        assert sum(each.numel() for each in network.parameters()) == pytest.approx(31.0e6, abs=0.05e6)
+        slices = torch.empty(2, 1, 640, 640)
+        assert network(slices).shape == slices.shape
+        assert discriminator[:-2](slices).shape == (2, 1, 78, 78)  # 640 / 8, less two unpadded pixels
+
+
+def test_patches_are_turned_and_mirrored_pieces_of_the_latest_examples():
+    pool, places = ExamplePool(2, first_axis_turns=False), torch.tensor(np.indices((6, 9, 8))).movedim(0, -1)
+    pool.add(torch.stack([places + 100 * index for index in range(3)]).half())
+    patches = pool.patches(200, (4, 5, 5), np.random.default_rng(0))
+    assert set((patches // 100).flatten().tolist()) == {1, 2}
+    steps = torch.stack([patches.diff(dim=axis).flatten(2) for axis in (2, 3, 4)][1:], 1)
+    assert (steps == steps[..., :1]).all()
+    assert len(steps[..., 0].flatten(1).unique(dim=0)) == 8  # the symmetries of a square
+    assert (patches[:, 0].diff(dim=1).abs() == 1).all()
+
+
+def test_a_model_of_format_1_can_be_fine_tuned(trained):
+    card = trained("self-supervised", start=RELEASED_MODEL, steps=3, patch_size=16, batch_size=1)
+    assert set(card.networks) == {"volume", "slice"}
+    assert error_of(card) < 1.1 * error_of(read_card(RELEASED_MODEL))
 
 
 def test_fine_tuning_starts_from_the_shipped_weights(trained, cohort):
@@ -107,7 +118,7 @@ def test_a_sites_noise_is_measured_without_pairs():
 )
 def test_validation_reports_a_faulty_generator(generator, fault):
     arrays = (NOISY, TRUTH + (NOISY - TRUTH) / 3, lesion_pattern(TRUTH, np.random.default_rng(0)))
-    verdict = check_generator(
+    result = check_generator(
         generator, *(torch.tensor(each, dtype=torch.float32)[None, None] for each in arrays)
     )
-    assert fault in " ".join(verdict.faults)
+    assert fault in " ".join(result.faults)

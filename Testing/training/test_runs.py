@@ -1,5 +1,6 @@
-"""Settings, splits, memory, stopping, resuming and several processes."""
+"""TrainingSettings, splits, memory, stopping, resuming and several processes."""
 
+import pickle
 import re
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ from VesselWallDenoiseLib.errors import VesselWallDenoiseError
 from VesselWallDenoiseLib.inference.cards import read_card
 from VesselWallDenoiseLib.training.run import train
 from VesselWallDenoiseLib.training.scans import ScanStore, split_people
-from VesselWallDenoiseLib.training.settings import Settings
+from VesselWallDenoiseLib.training.settings import TrainingSettings
 
 TINY = {"widths": [8, 8], "patch_size": 16, "batch_size": 2, "validations": 2}
 
@@ -41,12 +42,12 @@ def people(names):
     ("settings", "cause"),
     [
         ({"learning_rat": 0.1}, "Did you mean learning_rate"),
-        ({"steps": 2.5}, "whole number"),
-        ({"minutes": -1}, "above 0"),
+        ({"steps": 2.5}, "steps is 2.5. It should be a valid integer"),
+        ({"minutes": -1}, "greater than 0"),
         ({"widths": 32}, "a list"),
         ({"noise_range": [0.4, 0.2]}, "lowest, highest"),
         ({"patch_size": 100}, "patch_size is 16"),
-        ({"precision": "half"}, "one of auto"),
+        ({"precision": "half"}, "should be 'auto'"),
         ({"validation": ["Nobody"]}, "Nobody"),
     ],
 )
@@ -57,18 +58,18 @@ def test_settings_are_checked_before_anything_is_written(trained, tmp_path, sett
 
 
 def test_fourteen_people_split_as_in_the_paper():
-    split = split_people([people(range(14))] * 2, Settings())
+    split = split_people([people(range(14))] * 2, TrainingSettings())
     assert [len(set(part)) for part in (split.training, split.validation, split.test)] == [10, 2, 2]
     assert len({*split.training, *split.validation, *split.test}) == 14
     assert (
         split
-        == split_people([people(range(14))], Settings())
-        != split_people([people(range(14))], Settings(seed=1))
+        == split_people([people(range(14))], TrainingSettings())
+        != split_people([people(range(14))], TrainingSettings(seed=1))
     )
 
 
 def test_folders_of_different_people_each_get_a_validation_person():
-    split = split_people([people("abc"), people("xyz")], Settings())
+    split = split_people([people("abc"), people("xyz")], TrainingSettings())
     assert [len(set(split.validation) & set(names)) for names in ("abc", "xyz")] == [1, 1]
 
 
@@ -95,7 +96,7 @@ def test_a_cohort_larger_than_memory_takes_turns(cohort):
     for _ in range(3):
         assert len(store.scans) == 1
         seen.add(store.scans[0].voxels.tobytes())
-        store.take_turn()
+        store.load_next()
     assert len(seen) == 3
 
 
@@ -107,22 +108,53 @@ def test_a_seed_gives_the_same_weights_and_a_model_is_never_replaced(trained, tm
     assert trained("wang", steps=5, **TINY).checksum == first.checksum
 
 
-def test_a_killed_run_resumes_and_keeps_to_its_minutes(cohort, settings_file, tmp_path):
+def test_a_stopped_run_fails_and_resumes_within_its_minutes(cohort, settings_file, tmp_path):
     out = tmp_path / "model"
     arguments = command(
         "wang", cohort, out, settings_file(checkpoint_minutes=0.005, **TINY), "--minutes", 0.05
     )
     with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as first:
-        while first.poll() is None and not (out / "run" / "checkpoint.ckpt").exists():
+        while first.poll() is None and not (tmp_path / "model-run" / "checkpoint.ckpt").exists():
             time.sleep(0.02)
-        first.kill()
+        first.terminate()
+    assert first.returncode != 0
+    assert not out.exists()
     with pytest.raises(VesselWallDenoiseError, match="other scans or settings"):
         train("wang", reference=cohort / "reference", out=out)
     output = subprocess.check_output(arguments, encoding="utf-8")
     training = read_card(out).training
     assert 0 < int(re.search(r"Resuming at step (\d+)", output)[1]) < training["steps"]
     assert training["minutes"] >= 0.05
-    assert not (out / "run" / "checkpoint.ckpt").exists()
+    assert not (tmp_path / "model-run" / "checkpoint.ckpt").exists()
+
+
+@pytest.mark.parametrize("method", ["self-supervised", "unsupervised", "wang"])
+def test_what_a_worker_gets_holds_no_network(trained, monkeypatch, method):
+    """Pickling a network that is on a GPU zeroes its weights on Windows, and fails on macOS."""
+
+    def check(stream, **_):
+        pickled = pickle.dumps(stream)
+        assert b"torch.nn" not in pickled
+        assert next(iter(pickle.loads(pickled)))
+        raise StopIteration("checked")
+
+    monkeypatch.setattr("VesselWallDenoiseLib.training.method.DataLoader", check)
+    with pytest.raises(StopIteration, match="checked"):
+        trained(method, steps=1, batch_size=1, patch_size=16)
+
+
+@pytest.mark.parametrize(("guard", "more"), [("True", {}), ("__name__ == '__main__'", {"workers": 1})])
+def test_a_script_trains_under_spawn(cohort, settings_file, tmp_path, guard, more):
+    """Without a guard, as the manual shows it, and with one if it asks for workers."""
+    (tmp_path / "script.py").write_text(
+        "import multiprocessing, sys\n"
+        "from VesselWallDenoiseLib.training.run import train\n"
+        "multiprocessing.set_start_method('spawn', force=True)\n"
+        f"if {guard}: train('wang', reference=sys.argv[1], out='model', settings_file=sys.argv[2])\n"
+    )
+    arguments = [sys.executable, "script.py", cohort / "reference", settings_file(steps=3, **TINY, **more)]
+    subprocess.run(arguments, cwd=tmp_path, check=True, timeout=200)
+    assert read_card(tmp_path / "model").training["steps"] == 3
 
 
 def test_two_processes_train_one_cyclegan(cohort, settings_file, tmp_path, monkeypatch):

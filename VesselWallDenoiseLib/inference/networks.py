@@ -1,5 +1,6 @@
 """The networks, in torch. Each takes and gives (n, 1, ...) with the tissue near 1."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
@@ -14,6 +15,10 @@ from .cards import WEIGHTS_FILE, ModelCard
 
 _CONVOLUTIONS: dict[int, Any] = {2: nn.Conv2d, 3: nn.Conv3d}
 _SCALE_WINDOW = 7
+_FEATURE_BOUND = 12.0
+_NOISE_BOUND = 3.0
+_BRIGHTEST = 5.0
+"""Times the tissue. Anything brighter would swamp the features of its neighbours, and get a halo."""
 
 
 def _on_channels_last(layer: Callable[[Tensor], Tensor], features: Tensor) -> Tensor:
@@ -25,11 +30,13 @@ def _on_channels_last(layer: Callable[[Tensor], Tensor], features: Tensor) -> Te
 class _Block(nn.Module):
     """Two kernels of side 2 reach as far as one of side 3, for fewer multiplications."""
 
-    def __init__(self, dims: int, width: int) -> None:
+    def __init__(self, cell: Sequence[int], width: int, sees_next_slices: bool, pads_first: bool) -> None:
         super().__init__()
-        convolution = _CONVOLUTIONS[dims]
-        self.look = convolution(width, width, 2)
-        self.mix = convolution(width, width, 2, padding=1)
+        convolution = _CONVOLUTIONS[len(cell)]
+        first, second = ([(side - 1) * pads for side in cell] for pads in (pads_first, not pads_first))
+        kernel, first = ((3, *cell[1:]), [1, *first[1:]]) if sees_next_slices else (cell, first)
+        self.look = convolution(width, width, kernel, padding=first)
+        self.mix = convolution(width, width, cell, padding=second)
         self.mix.weight.data *= 0.3
 
     def forward(self, features: Tensor) -> Tensor:
@@ -37,44 +44,71 @@ class _Block(nn.Module):
 
 
 class ResidualUNet(nn.Module):
-    """Estimates the noise of a volume (`dims` 3) or a slice (2), and subtracts `gain` times that.
+    """Estimates the noise of a scan, and subtracts `gain` times that.
 
     It works on cells of two voxels a side, which makes true 3D convolutions affordable. It sees only
-    local differences, divided by their local size, and the ratio of that size to the intensity. So
-    the result scales with the input, any noise level looks alike to it, and 8 bits hold its features.
+    local differences, divided by their local size, and how large that size is. So any noise level
+    looks alike to it, and 8 bits hold its features.
+
+    Args:
+        dims: 3 for volumes and for stacks of thick slices, 2 for single slices.
+        widths: The channels at each level, from the finest.
+        blocks: The residual blocks at each level, on the way down and again on the way up.
+        thick: Cells and levels are only in plane, and one block a stage sees the neighbouring slices.
+        bounded: Differences are clipped, so what is far stronger than the noise passes through whole.
+            Models of format 1 are not.
     """
 
     gain: Tensor
+    voxels_of_cell: Tensor
 
-    def __init__(self, dims: int, widths: Sequence[int], blocks: Sequence[int]) -> None:
+    def __init__(
+        self,
+        dims: int,
+        widths: Sequence[int],
+        blocks: Sequence[int],
+        thick: bool = False,
+        bounded: bool = False,
+    ) -> None:
         super().__init__()
         convolution = _CONVOLUTIONS[dims]
-        self.dims = dims
-        self.stem = convolution(1, widths[0], 4, stride=2, bias=False)
+        self.cell = cell = (1, 2, 2) if thick else (2,) * dims
+        self.bounded, count = bounded, math.prod(cell)
+        reach = [3 * side - 2 for side in cell]
+        self.stem = convolution(1, widths[0], reach, stride=cell, bias=False)
         # The bulk of the noise goes round the network, where 8-bit rounding cannot touch it.
-        self.shortcut = convolution(1, 2**dims, 4, stride=2, bias=False)
-        self.level = convolution(1, widths[0], 1)
+        self.shortcut = convolution(1, count, reach, stride=cell, bias=False)
+        self.level = convolution(2 if bounded else 1, widths[0], 1)
         stages = list(zip(widths, blocks, strict=True))
         self.encoders, self.decoders = (
             nn.ModuleList(
-                nn.Sequential(*(_Block(dims, width) for _ in range(count))) for width, count in part
+                nn.Sequential(
+                    *(_Block(cell, width, thick and index == depth // 2, bounded) for index in range(depth))
+                )
+                for width, depth in part
             )
             for part in (stages, stages[:-1])
         )
-        self.downs: Any = nn.ModuleList(convolution(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
+        self.downs: Any = nn.ModuleList(
+            convolution(fine, coarse, cell, cell) for fine, coarse in pairwise(widths)
+        )
         # A 1 x 1 convolution and a shuffle are a transposed convolution that has an int8 kernel.
-        self.ups = nn.ModuleList(convolution(coarse, fine * 2**dims, 1) for fine, coarse in pairwise(widths))
-        self.head = convolution(widths[0], 2**dims, 3, padding=1)
+        self.ups = nn.ModuleList(convolution(coarse, fine * count, 1) for fine, coarse in pairwise(widths))
+        self.head = (
+            convolution(widths[0], count, 1) if bounded else convolution(widths[0], count, 3, padding=1)
+        )
         self.register_buffer("gain", torch.ones(()))
+        self.register_buffer("voxels_of_cell", torch.eye(count).reshape(-1, 1, *cell), persistent=False)
+        self._margins = [side - 1 for side in reversed(cell) for _ in range(2)]
         self._start_as_high_pass_filter()
 
     @torch.no_grad()
     def _start_as_high_pass_filter(self) -> None:
-        count = 2**self.dims
+        count = len(self.shortcut.weight)
         for layer, factor in ((self.level, 0.3), (self.head, 0.1), *((up, 0.3) for up in self.ups)):
             layer.get_parameter("weight").mul_(factor)
             layer.get_parameter("bias").zero_()
-        self.stem.weight[:count] = functional.pad(self._voxels_of_cell(), (1, 1) * self.dims)
+        self.stem.weight[:count] = functional.pad(self.voxels_of_cell, self._margins)
         self.shortcut.weight.copy_(0.7 * self.stem.weight[:count])
 
     def widen_head(self) -> None:
@@ -82,13 +116,11 @@ class ResidualUNet(nn.Module):
         for parameter in self.head.parameters():
             parameter.data = torch.cat([parameter.data] * (16 // len(parameter)))
 
-    def _voxels_of_cell(self) -> Tensor:
-        return torch.eye(2**self.dims, device=self.gain.device).reshape(-1, 1, *(2,) * self.dims)
-
     def forward(self, noisy: Tensor) -> Tensor:
+        last = noisy.ndim - 1
         with torch.autocast(noisy.device.type, enabled=False):  # small differences need all 24 bits
             features, high_pass, scale = self._local_differences(noisy)
-        features = features.movedim(1, self.dims + 1).contiguous()
+        features = features.movedim(1, last).contiguous()
         if torch.is_autocast_enabled(noisy.device.type):
             features = features.to(torch.get_autocast_dtype(noisy.device.type))
         skips = []
@@ -97,42 +129,60 @@ class ResidualUNet(nn.Module):
             features = _on_channels_last(down, skips[-1])
         features = self.encoders[-1](features)
         for level in reversed(range(len(skips))):
-            sides = [side // 2 ** (level + 2) for side in noisy.shape[2:]]
-            finer = _unpack_cells(
-                _on_channels_last(self.ups[level], features), sides, self.downs[level].in_channels
-            )
+            sides = [
+                size // side ** (level + 2) for size, side in zip(noisy.shape[2:], self.cell, strict=True)
+            ]
+            packed = _on_channels_last(self.ups[level], features)
+            finer = _unpack_cells(packed, sides, self.cell, self.downs[level].in_channels)
             features = self.decoders[level](finer + skips[level])
-        estimate = self.head(features.movedim(self.dims + 1, 1))[:, : 2**self.dims]  # see widen_head
-        noise = (high_pass + estimate * scale) * self.gain
-        return noisy - _unpack_cells(noise.movedim(1, self.dims + 1), scale.shape[2:], 1).reshape(noisy.shape)
+        estimate = self.head(features.movedim(last, 1))[:, : math.prod(self.cell)]  # see widen_head
+        noise = (high_pass + estimate) * (scale * self.gain)
+        return noisy - _unpack_cells(noise.movedim(1, last), scale.shape[2:], self.cell, 1).reshape(
+            noisy.shape
+        )
 
     def _local_differences(self, noisy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The features and a first guess at the noise, both in units of the third: the local scale."""
+        dims = len(self.cell)
         convolve, average = {
             2: (functional.conv2d, functional.avg_pool2d),
             3: (functional.conv3d, functional.avg_pool3d),
-        }[self.dims]
-        cells = convolve(noisy, self._voxels_of_cell(), stride=2)
+        }[dims]
+        noisy = noisy.clamp(max=_BRIGHTEST) if self.bounded else noisy
+        cells = convolve(noisy, self.voxels_of_cell, stride=self.cell)
         mean = cells.mean(1, keepdim=True)
         scale = 1.4 * (cells - mean).abs().mean(1, keepdim=True)
-        for axis in range(self.dims):
-            window = [_SCALE_WINDOW if other == axis else 1 for other in range(self.dims)]
+        scale = scale.sqrt() if self.bounded else scale  # a mean of roots is less swayed by an edge
+        for axis in (axis for axis, side in enumerate(self.cell) if side > 1):
+            window = [_SCALE_WINDOW if other == axis else 1 for other in range(dims)]
             margins = [side // 2 for side in reversed(window) for _ in range(2)]
             scale = average(functional.pad(scale, margins, "replicate"), window, 1)
+        scale = scale * scale if self.bounded else scale
         divisor = scale + 1e-3
-        padded, sides = functional.pad(noisy, (1, 1) * self.dims, "replicate"), list(range(2, noisy.ndim))
+        padded, sides = functional.pad(noisy, self._margins, "replicate"), list(range(2, noisy.ndim))
         differences, high_pass = (
-            convolve(padded, layer.weight - layer.weight.mean(sides, keepdim=True), stride=2)
+            convolve(padded, layer.weight - layer.weight.mean(sides, keepdim=True), stride=self.cell)
             for layer in (self.stem, self.shortcut)
         )
-        return differences / divisor + self.level(4 * divisor / (divisor + mean.abs()) - 1), high_pass, scale
+        level = 4 * divisor / (divisor + mean.abs()) - 1
+        if not self.bounded:
+            return differences / divisor + self.level(level), high_pass / (scale + 1e-12), scale
+        features = differences / divisor + self.level(torch.cat([level, divisor.log() + 2], 1))
+        return (
+            features.clamp(-_FEATURE_BOUND, _FEATURE_BOUND),
+            (high_pass / divisor).clamp(-_NOISE_BOUND, _NOISE_BOUND),
+            scale,
+        )
 
 
-def _unpack_cells(packed: Tensor, sides: Sequence[int], width: int) -> Tensor:
-    """Double the `sides`, taking the new voxels from the channels, which are last."""
+def _unpack_cells(packed: Tensor, sides: Sequence[int], cell: Sequence[int], width: int) -> Tensor:
+    """Multiply the `sides` by those of a `cell`, taking the new voxels from the channels, which are last."""
     dims = len(sides)
-    cells = packed.reshape(-1, *sides, *(2,) * (dims - 1), 2 * width)
+    cells = packed.reshape(-1, *sides, *cell[:-1], cell[-1] * width)
     order = [0, *(axis + offset for axis in range(1, dims + 1) for offset in (0, dims))]
-    return cells.permute(order).reshape(-1, *(2 * side for side in sides), width)
+    return cells.permute(order).reshape(
+        -1, *(size * side for size, side in zip(sides, cell, strict=True)), width
+    )
 
 
 class PaperUNet(nn.Module):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from ..numerics.resampling import resample
+from ..numerics.resampling import multiply_along, resample
 from .fields import coordinates
 
 
@@ -30,24 +30,6 @@ def central_gain(shape: tuple[int, ...], peak: float = 1.6) -> np.ndarray:
     return gain / gain.mean()
 
 
-def k_space_window(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """A random scanner filter: a taper, a narrower band, an elliptical shutter, or several."""
-    axes = np.meshgrid(*(np.abs(2 * fft.fftfreq(size)) for size in shape), indexing="ij", sparse=True)
-    window = np.ones(shape, np.float32)
-    taper = rng.uniform(0, 1)
-    for frequency in axes:
-        if rng.random() < 0.7:
-            start = rng.uniform(0, 0.8)
-            fall = np.clip((frequency - start) / (1 - start), 0, 1)
-            window *= 1 - min(0.95, taper * rng.uniform(0.6, 1.4)) * np.sin(np.pi / 2 * fall) ** 2
-        if rng.random() < 0.3:
-            window *= frequency <= rng.uniform(0.68, 1)
-    if rng.random() < 0.3:
-        radius = np.sqrt(sum(axes[axis] ** 2 for axis in rng.permutation(3)[: rng.integers(2, 4)]))
-        window *= np.clip((rng.uniform(0.95, 1.2) - radius) / rng.uniform(0.02, 0.3) + 0.5, 0, 1)
-    return window
-
-
 def filtered(image: np.ndarray, window: np.ndarray) -> np.ndarray:
     result = fft.ifftn(fft.fftn(image) * window)
     return result if np.iscomplexobj(image) else result.real
@@ -57,6 +39,15 @@ def zero_filled_magnitude(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
     """The magnitude of a real or complex image after its spectrum is padded with zeros to `shape`."""
     real = resample(image.real, shape)
     return np.hypot(real, resample(image.imag, shape)) if np.iscomplexobj(image) else np.abs(real)
+
+
+def linearly_upsampled(image: np.ndarray, factors: np.ndarray, centred: bool) -> np.ndarray:
+    """Linear interpolation onto a finer grid, whose voxel centres or else corners meet the old ones."""
+    for axis, (size, factor) in enumerate(zip(image.shape, factors, strict=True)):
+        places = (np.arange(round(size * factor)) + centred / 2) / factor - centred / 2
+        weights = np.maximum(1 - np.abs(places.clip(0, size - 1)[:, None] - np.arange(size)), 0)
+        image = multiply_along(image, weights.astype(np.float32), axis)
+    return image
 
 
 def padded_shape(shape: tuple[int, ...], factors: tuple[float, ...]) -> tuple[int, ...]:

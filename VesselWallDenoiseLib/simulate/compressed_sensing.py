@@ -23,7 +23,7 @@ class Protocol:
     """The radius of the ring of coils, in half fields of view."""
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Protocol":
+    def random(cls, rng: np.random.Generator, thick: bool = False) -> "Protocol":
         """Vendors do not publish their reconstructions, so training covers many."""
         return cls(
             Sampling(
@@ -32,10 +32,10 @@ class Protocol:
                 density_slope=log_uniform(rng, 0.3, 6),
             ),
             Recovery(
-                iterations=round(log_uniform(rng, 12, 50)),
+                iterations=round(log_uniform(rng, 6, 45)),
                 wavelet=str(rng.choice(["haar", "db2", "db4", "sym4"], p=[0.25, 0.2, 0.45, 0.1])),
                 levels=int(rng.integers(2, 4)),
-                axes=(0, 1, 2) if rng.random() < 0.6 else (1, 2),
+                axes=(0, 1, 2) if rng.random() < 0.6 and not thick else (1, 2),
                 cycle_spinning=rng.random() < 0.35,
             ),
             regularisation=log_uniform(rng, 0.07, 0.7),

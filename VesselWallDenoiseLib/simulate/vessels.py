@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from .fields import coverage, log_uniform, smooth_field
 
@@ -26,6 +25,8 @@ class Artery:
     plaque_length: float = 6.0
     plaque_angle: float = 0.0
     plaque_value: float = 1.0
+    gap_angle: float = 0.0
+    """The wall is missing over this angle, opposite the plaque. More than 2 pi leaves a bare lumen."""
     edge: float = 1.0
     """The width over which a boundary fades."""
 
@@ -50,15 +51,16 @@ def draw_artery(voxels: np.ndarray, artery: Artery) -> np.ndarray:
     along = (np.nonzero(near)[0] - artery.plaque_slice) / artery.plaque_length
     plaque = np.exp(2 * (np.cos(angle - artery.plaque_angle) - 1) - along**2) * (artery.plaque_height > 0)
     growth = artery.plaque_height * plaque / 2
+    from_gap = np.abs((angle - artery.plaque_angle) % (2 * np.pi) - np.pi) - artery.gap_angle / 2
+    present = coverage(from_gap * outer, artery.edge) if artery.gap_angle else 1
     layers = [
-        (outer + growth, artery.wall_value + (artery.plaque_value - artery.wall_value) * plaque),
-        (artery.lumen_radius - growth, artery.lumen_value),
+        (outer + growth + artery.cistern_width, artery.cistern_value, artery.cistern_width > 0),
+        (outer + growth, artery.wall_value + (artery.plaque_value - artery.wall_value) * plaque, present),
+        (artery.lumen_radius - growth, artery.lumen_value, 1),
     ]
-    if artery.cistern_width:
-        layers.insert(0, (outer + growth + artery.cistern_width, artery.cistern_value))
     values = voxels[near]
-    for layer_radius, value in layers:
-        values += coverage(layer_radius - radius, artery.edge) * (value - values)
+    for layer_radius, value, share in layers:
+        values += share * coverage(layer_radius - radius, artery.edge) * (value - values)
     voxels[near] = values
     near[near] = (radius > artery.lumen_radius - growth - 1) & (radius < outer + growth + 1)
     return near
@@ -80,7 +82,7 @@ def random_artery(shape: tuple[int, ...], rng: np.random.Generator) -> Artery:
     return Artery(
         path,
         lumen_radius,
-        wall_thickness=log_uniform(rng, 0.7, 4),
+        wall_thickness=log_uniform(rng, 0.6, 4),
         wall_value=rng.uniform(0.55, 1.7),
         lumen_value=log_uniform(rng, 0.02, 0.35),
         cistern_width=rng.uniform(1, 6) * (rng.random() < 0.6),
@@ -90,7 +92,8 @@ def random_artery(shape: tuple[int, ...], rng: np.random.Generator) -> Artery:
         plaque_length=rng.uniform(3, 12),
         plaque_angle=rng.uniform(0, 2 * np.pi),
         plaque_value=rng.uniform(0.6, 2),
-        edge=rng.uniform(0.8, 1.5),
+        gap_angle=rng.choice([0, rng.uniform(0.3, 3), 3 * np.pi], p=[0.65, 0.2, 0.15]),
+        edge=rng.uniform(0.7, 1.4),
     )
 
 
@@ -115,15 +118,3 @@ def draw_lesion(
     filled = coverage(depth, edge)
     voxels[box] = np.maximum(voxels[box] + contrast * filled, np.minimum(voxels[box], 0))
     return box, filled
-
-
-def draw_random_lesion(
-    voxels: np.ndarray, centre: np.ndarray, rng: np.random.Generator
-) -> tuple[tuple[slice, ...], np.ndarray]:
-    """A bright or dark spot, rod or disc, in a volume whose tissue is near 1."""
-    radii = log_uniform(rng, 1.1, 2.3) * np.exp(rng.normal(0, 0.12, 3))
-    if rng.random() < 0.25:
-        radii *= rng.choice([(3, 0.7, 0.7), (2.5, 2.5, 0.5)])
-    contrast = rng.uniform(0.3, 0.95) * (1 if rng.random() < 0.65 else -0.85)
-    rotation = Rotation.from_quat(rng.normal(size=4)).as_matrix()
-    return draw_lesion(voxels, centre, radii, contrast, rotation, edge=log_uniform(rng, 0.6, 2.0))

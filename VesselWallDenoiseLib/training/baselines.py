@@ -1,7 +1,7 @@
 """The paper's two recipes that corrupt slices of long scans: with white noise, and by undersampling."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,35 @@ from torch.nn import functional
 from ..inference.constrained import undersampled
 from ..simulate.acquisition import white_noise
 from ..simulate.anatomy import piece_with_tissue
-from .method import Job, Method, Verdict, gain_in_decibels
-from .patches import Batch
+from .method import TrainingJob, TrainingMethod, ValidationResult, gain_in_decibels
+from .patches import Batch, BatchSource
 from .scans import ScanStore
+from .settings import TrainingSettings
+
+Corruption = Callable[[np.ndarray, TrainingSettings, np.random.Generator], np.ndarray]
 
 
-class _CorruptedSlices(Method):
+def _corrupted_slices(
+    store: ScanStore, corrupt: Corruption, settings: TrainingSettings, rng: np.random.Generator
+) -> Batch:
+    side, pairs = settings.patch_size, []
+    for index in rng.integers(len(store.scans), size=settings.batch_size):
+        voxels = store.scans[index].voxels
+        clean = voxels[rng.integers(len(voxels))]
+        pair = np.stack([clean, corrupt(clean, settings, rng)])
+        pairs.append(piece_with_tissue(pair, np.array([2, side, side]), rng))
+    clean, noisy = np.split(np.stack(pairs), 2, axis=1)
+    return {"noisy": noisy.copy(), "clean": clean.copy()}
+
+
+class _CorruptedSlices(TrainingMethod):
     """Adam at a constant rate on the mean squared error."""
 
     architecture: str
     decays = False
 
-    def corrupt(self, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    @staticmethod
+    def corrupt(clean: np.ndarray, settings: TrainingSettings, rng: np.random.Generator) -> np.ndarray:
         raise NotImplementedError
 
     def describe_networks(self) -> dict[str, dict[str, Any]]:
@@ -32,36 +49,28 @@ class _CorruptedSlices(Method):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.networks.parameters(), self.settings.learning_rate, fused=True)
 
-    def _batch(self, store: ScanStore, rng: np.random.Generator) -> Batch:
-        side, pairs = self.settings.patch_size, []
-        for index in rng.integers(len(store.scans), size=self.settings.batch_size):
-            voxels = store.scans[index].voxels
-            clean = voxels[rng.integers(len(voxels))]
-            pair = np.stack([clean, self.corrupt(clean, rng)])
-            pairs.append(piece_with_tissue(pair, np.array([2, side, side]), rng))
-        clean, noisy = np.split(np.stack(pairs), 2, axis=1)
-        return {"noisy": noisy.copy(), "clean": clean.copy()}
+    def batch_source(self) -> BatchSource:
+        return partial(_corrupted_slices, self.job.reference.training, self.corrupt, self.settings)
 
-    def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
-        while True:
-            yield self._batch(self.job.reference.training, rng)
-
-    def learn(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def train_step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         loss = functional.mse_loss(self.networks["slice"](batch["noisy"]).float(), batch["clean"])
-        self.descend(loss, self.optimizers())
+        self.backward_and_step(loss, self.optimizers())
         return {"squared_error": loss}
 
     @cached_property
     def _validation_batch(self) -> Batch:
         rng = np.random.default_rng(self.settings.seed)
-        batches = [self._batch(self.job.reference.validation, rng) for _ in range(2)]
+        batches = [
+            _corrupted_slices(self.job.reference.validation, self.corrupt, self.settings, rng)
+            for _ in range(2)
+        ]
         return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
-    def judge(self) -> Verdict:
+    def validate_networks(self) -> ValidationResult:
         noisy, clean = (self.on_device(self._validation_batch[name]) for name in ("noisy", "clean"))
         restored = torch.cat([self.networks["slice"](part) for part in noisy.split(1)])
         gain = gain_in_decibels(noisy, restored, clean)
-        return Verdict(gain, {"slice_gain_db": gain}, [noisy, restored, clean])
+        return ValidationResult(gain, {"slice_gain_db": gain}, [noisy, restored, clean])
 
 
 class PaperSelfSupervised(_CorruptedSlices):
@@ -71,8 +80,9 @@ class PaperSelfSupervised(_CorruptedSlices):
     architecture = "paper-unet"
     grid = "stored"
 
-    def corrupt(self, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        lowest, highest = self.settings.noise_range
+    @staticmethod
+    def corrupt(clean: np.ndarray, settings: TrainingSettings, rng: np.random.Generator) -> np.ndarray:
+        lowest, highest = settings.noise_range
         return white_noise(clean, rng.uniform(lowest, highest) * float(clean.mean()), rng)
 
 
@@ -80,7 +90,7 @@ class Wang(_CorruptedSlices):
     summary = "The paper's comparison method: SRCNN and a constrained reconstruction. For studies only."
     architecture = "srcnn"
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TrainingJob) -> None:
         super().__init__(job)
         self.reconstruction = {
             "acceleration": job.settings.acceleration,
@@ -88,5 +98,6 @@ class Wang(_CorruptedSlices):
             "sparsity_weight": 0.02,
         }
 
-    def corrupt(self, clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return np.abs(undersampled(clean, self.settings.acceleration))
+    @staticmethod
+    def corrupt(clean: np.ndarray, settings: TrainingSettings, rng: np.random.Generator) -> np.ndarray:
+        return np.abs(undersampled(clean, settings.acceleration))

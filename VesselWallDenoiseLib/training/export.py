@@ -34,22 +34,22 @@ def weights_file(networks: nn.ModuleDict) -> bytes:
     return safetensors.torch.save(weights)
 
 
-def _probe(name: str) -> torch.Tensor:
-    return torch.ones(2, 1, *(_PROBE_SIDE,) * (3 if name == "volume" else 2))
+def _probe(kind: str) -> torch.Tensor:
+    return torch.ones(2, 1, *(_PROBE_SIDE,) * (2 if kind == "slice" else 3))
 
 
-def multiply_adds_per_voxel(name: str, network: nn.Module) -> int:
+def multiply_adds_per_voxel(kind: str, network: nn.Module) -> int:
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        network(_probe(name))
-    return counter.get_total_flops() // 2 // _probe(name).numel()
+        network(_probe(kind))
+    return counter.get_total_flops() // 2 // _probe(kind).numel()
 
 
-def graph(name: str, network: nn.Module, calibration: Sequence[np.ndarray]) -> bytes:
+def graph(kind: str, network: nn.Module, calibration: Sequence[np.ndarray]) -> bytes:
     """The ONNX graph, in int8 if there are `calibration` batches to set its ranges from."""
     if isinstance(network, ResidualUNet):
         network = copy.deepcopy(network)
         network.widen_head()
-    buffer, probe = io.BytesIO(), _probe(name)
+    buffer, probe = io.BytesIO(), _probe(kind)
     free = {axis: f"size{axis}" for axis in range(probe.ndim) if axis != 1}
     with warnings.catch_warnings(action="ignore"):  # the newer exporter records the source's paths
         torch.onnx.export(

@@ -11,7 +11,7 @@ from torch.nn import functional
 from ..inference.cards import INVERTS_CONTRAST
 from ..numerics.levels import flat_tissue_noise
 from ..simulate.vessels import draw_lesion
-from .method import Verdict
+from .method import ValidationResult
 
 _LESION_RADIUS = 1.5
 _LESION_CONTRAST = 0.6
@@ -29,7 +29,7 @@ def lesion_pattern(patch: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def check_generator(
     generator: Callable[[Tensor], Tensor], fast: Tensor, long: Tensor, lesions: Tensor
-) -> Verdict:
+) -> ValidationResult:
     """The best generator leaves a long scan's noise, the contrast as it was, and lesions whole."""
     made = generator(fast).float()
     pool = functional.avg_pool3d if fast.ndim == 5 else functional.avg_pool2d
@@ -55,7 +55,7 @@ def check_generator(
         - 10 * (1 - figures["contrast_correlation"])
         - 10 * max(0, _LEAST_RETENTION - figures["lesion_retention"])
     )
-    return Verdict(
+    return ValidationResult(
         score, figures, [fast, made, long], tuple(fault for fault, found in faults.items() if found)
     )
 

@@ -1,10 +1,9 @@
 """What all training methods share: the budget, the schedule, validation and the best weights."""
 
 import math
+import multiprocessing
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,28 +15,29 @@ from torch.utils.data import DataLoader
 from ..errors import TrainingError
 from ..inference.cards import ModelCard
 from ..inference.networks import build_networks, load_networks
-from .patches import Batch, Stream
-from .scans import Cohort
-from .settings import Settings
+from ..numerics.cores import usable_cores
+from .patches import BatchSource, BatchStream
+from .scans import TrainingCohort
+from .settings import TrainingSettings
 
-CHECKPOINT_FILE = "checkpoint.ckpt"
+_STEPS_A_LOG = 10
+"""Reading a loss makes a GPU wait, so it is done only this often."""
 
 
 @dataclass(frozen=True)
-class Job:
-    settings: Settings
-    reference: Cohort
-    fast: Cohort | None
+class TrainingJob:
+    settings: TrainingSettings
+    reference: TrainingCohort
+    fast: TrainingCohort | None
     start: ModelCard | None
     """The model whose weights training starts from."""
-    workspace: Path
 
     @property
-    def cohorts(self) -> list[Cohort]:
+    def cohorts(self) -> list[TrainingCohort]:
         return [cohort for cohort in (self.reference, self.fast) if cohort]
 
 
-class Verdict(NamedTuple):
+class ValidationResult(NamedTuple):
     """What validation found."""
 
     score: float
@@ -48,16 +48,16 @@ class Verdict(NamedTuple):
     faults: tuple[str, ...] = ()
 
 
-class Method(LightningModule):
+class TrainingMethod(LightningModule):
     summary: str
     grid = "acquired"
-    mirrors = False
     needs_fast_scans = False
+    needs_denoised_references = False
     decays = True
     """Whether the learning rates warm up and then fall to zero as the budget runs out."""
     reconstruction: dict[str, float] | None = None
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TrainingJob) -> None:
         super().__init__()
         self.automatic_optimization = False
         self.job, self.settings = job, job.settings
@@ -76,18 +76,18 @@ class Method(LightningModule):
         """The `networks` of the model card."""
         raise NotImplementedError
 
-    def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
-        """Runs in a worker process, without end."""
+    def batch_source(self) -> BatchSource:
+        """What makes the batches for `train_step`, in worker processes."""
         raise NotImplementedError
 
-    def learn(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def train_step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Take one step, and return the losses."""
         raise NotImplementedError
 
-    def judge(self) -> Verdict:
+    def validate_networks(self) -> ValidationResult:
         raise NotImplementedError
 
-    def calibration_batches(self, network: str) -> list[np.ndarray]:
+    def calibration_batches(self, kind: str) -> list[np.ndarray]:
         """Typical inputs, from which the ranges of an int8 graph are set. With none it stays float32."""
         return []
 
@@ -96,22 +96,20 @@ class Method(LightningModule):
         steps = min(self.settings.steps or math.inf, 200 * (self.settings.minutes or math.inf))
         return int(min(usual, 4 + steps / 20))
 
-    def descend(self, loss: Tensor, *optimisers: Any, clipped: tuple[nn.Module, ...] = ()) -> None:
-        if not self.trainer.strategy.reduce_boolean_decision(bool(loss.isfinite())):
-            raise TrainingError(
-                f"The loss diverged at step {self.record['steps'] + 1}. Lower learning_rate in the settings."
-            )
+    def backward_and_step(self, loss: Tensor, *optimizers: Any, clipped: tuple[nn.Module, ...] = ()) -> None:
         with torch.autocast(self.device.type, enabled=False):
-            for optimiser in optimisers:
-                optimiser.zero_grad()
+            for optimizer in optimizers:
+                optimizer.zero_grad()
             self.manual_backward(loss)
             for network in clipped:
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            for optimiser in optimisers:
-                optimiser.step()
+            for optimizer in optimizers:
+                optimizer.step()
 
     def setup(self, stage: str) -> None:
-        """With the channels last in memory, convolutions need no reordering."""
+        """With the channels last in memory, convolutions need no reordering. Apple's GPUs get that wrong."""
+        if self.trainer.strategy.root_device.type == "mps":
+            return
         layouts = {4: torch.channels_last, 5: torch.channels_last_3d}
         for parameter in self.parameters():
             parameter.data = parameter.data.to(
@@ -120,37 +118,54 @@ class Method(LightningModule):
 
     def train_dataloader(self) -> DataLoader:
         seed = (self.settings.seed, self.global_rank, self.record["steps"])
-        stream = Stream(self.batches, [cohort.training for cohort in self.job.cohorts], seed)
-        return DataLoader(stream, batch_size=None, num_workers=1, prefetch_factor=16)
+        stream = BatchStream(self.batch_source(), [cohort.training for cohort in self.job.cohorts], seed)
+        workers = self._default_workers() if self.settings.workers is None else self.settings.workers
+        return DataLoader(
+            stream,
+            batch_size=None,
+            num_workers=workers,
+            prefetch_factor=16 if workers else None,
+            pin_memory=self.device.type == "cuda",
+        )
+
+    def _default_workers(self) -> int:
+        """None where a new process would run the user's script again, as on Windows and macOS."""
+        if multiprocessing.get_start_method() != "fork":
+            return 0
+        return 1 if self.device.type == "cpu" else max(1, usable_cores() // self.settings.devices - 2)
 
     def on_train_start(self) -> None:
-        self._clock = self._saved_at = time.monotonic()
+        self._clock = time.monotonic()
+        self.record["device"] = self.device.type
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         progress, steps = self.record["progress"], self.record["steps"]
         warmed = min(1, max((steps + 1) / 200, progress / 0.03))
         factor = min(warmed, (1 - progress) / 0.8) if self.decays else 1
-        for optimiser in self.trainer.optimizers:
-            for group in optimiser.param_groups:
+        for optimizer in self.trainer.optimizers:
+            for group in optimizer.param_groups:
                 group["lr"] = factor * group.setdefault("peak_rate", group["lr"])
 
     def training_step(self, batch: dict[str, Tensor]) -> None:
-        losses = {name: loss.item() for name, loss in self.learn(batch).items()}
-        if self.logger and self.record["steps"] % 10 == 0:
-            self.logger.log_metrics(
-                {f"loss/{name}": loss for name, loss in losses.items()}, self.record["steps"]
-            )
+        losses = self.train_step(batch)
+        if self.record["steps"] % _STEPS_A_LOG == 0:
+            self._log_losses({f"loss/{name}": loss.item() for name, loss in losses.items()})
+        self._advance()
 
-    def on_train_batch_end(self, *_: Any) -> None:
+    def _log_losses(self, losses: dict[str, float]) -> None:
+        step = self.record["steps"]
+        if not self.trainer.strategy.reduce_boolean_decision(math.isfinite(sum(losses.values()))):
+            raise TrainingError(f"The loss diverged at step {step + 1}. Lower learning_rate in the settings.")
+        if self.logger:
+            self.logger.log_metrics(losses, step)
+
+    def _advance(self) -> None:
+        """Count a step against the budget, validate when that is due, and stop at the end."""
         record, now = self.record, time.monotonic()
         record["steps"] += 1
-        record["seconds"] += now - self._clock
-        self._clock = now
         # Every process follows the first one's clock.
-        clock = torch.tensor([record["seconds"], now - self._saved_at], device=self.device) * (
-            self.global_rank == 0
-        )
-        record["seconds"], unsaved = self.trainer.strategy.reduce(clock, reduce_op="sum").tolist()
+        record["seconds"] = self.trainer.strategy.broadcast(record["seconds"] + now - self._clock)
+        self._clock = now
         record["progress"] = min(
             1.0,
             max(
@@ -163,8 +178,6 @@ class Method(LightningModule):
             self._validate()
         if record["progress"] >= 1:
             self.trainer.should_stop = True
-        elif unsaved > 60 * self.settings.checkpoint_minutes:
-            self._save_checkpoint()
 
     def _most_steps(self) -> float:
         """An epoch draws as many patches as the training scans have slices."""
@@ -177,40 +190,33 @@ class Method(LightningModule):
             return
         self.networks.eval()
         with torch.no_grad(), self.trainer.precision_plugin.forward_context():
-            verdict = self.judge()
+            result = self.validate_networks()
         self.networks.train()
-        self.latest, step, best = verdict.figures, self.record["steps"], self.record["best"]
-        for fault in verdict.faults:
+        self.latest, step, best = result.figures, self.record["steps"], self.record["best"]
+        for fault in result.faults:
             print(f"Validation at step {step}: {fault}")
         writer = self.logger.experiment  # type: ignore[union-attr]
-        for name, value in verdict.figures.items():
+        for name, value in result.figures.items():
             writer.add_scalar(f"validation/{name}", value, step)
         slices = [
             batch[:6, 0] if batch.ndim == 4 else batch[:6, 0, batch.shape[2] // 2]
-            for batch in verdict.pictures
+            for batch in result.pictures
         ]
         writer.add_image(
             "samples", (torch.cat(slices, -1).flatten(0, 1).float() / 2).clamp(0, 1), step, dataformats="HW"
         )
-        if math.isfinite(verdict.score) and (best is None or verdict.score >= best["score"]):
+        if math.isfinite(result.score) and (best is None or result.score >= best["score"]):
             weights = {name: tensor.cpu().clone() for name, tensor in self.exported_weights().items()}
             self.record["best"] = {
-                "score": verdict.score,
+                "score": result.score,
                 "step": step,
-                "figures": verdict.figures,
-                "faults": list(verdict.faults),
+                "figures": result.figures,
+                "faults": list(result.faults),
                 "weights": weights,
             }
 
     def exported_weights(self) -> dict[str, Tensor]:
         return self.networks.state_dict()
-
-    def _save_checkpoint(self) -> None:
-        draft = self.job.workspace / f"{CHECKPOINT_FILE}.partial"
-        self.trainer.save_checkpoint(draft, weights_only=False)
-        if self.trainer.is_global_zero:
-            draft.replace(self.job.workspace / CHECKPOINT_FILE)
-        self._saved_at = time.monotonic()
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["record"] = self.record

@@ -1,5 +1,6 @@
 """Muon (Jordan et al. 2024) for convolutions. In short runs it learns far faster than Adam here."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,25 +22,31 @@ class ConvolutionMuon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> Any:
         loss = closure() if closure else None
         for group in self.param_groups:
+            # Kernels of one shape are stepped together, or a GPU would wait on many small operations.
+            by_shape = defaultdict(list)
             for kernel in group["params"]:
-                momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
-                momentum.lerp_(kernel.grad, 1 - group["momentum"])
-                ahead = kernel.grad.lerp(momentum, group["momentum"]).movedim(1, -1)
-                update = _orthogonalised(ahead.reshape(len(kernel), -1).to(self._dtype)).reshape(ahead.shape)
-                kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
-                    update.movedim(-1, 1), alpha=group["lr"]
+                by_shape[kernel.shape].append(kernel)
+            for kernels in by_shape.values():
+                gradients = torch.stack([kernel.grad.movedim(1, -1) for kernel in kernels])
+                momentum = self.state[kernels[0]].setdefault("momentum", torch.zeros_like(gradients))
+                momentum.lerp_(gradients, 1 - group["momentum"])
+                ahead = gradients.lerp(momentum, group["momentum"])
+                updates = (
+                    _orthogonalised(ahead.flatten(2).to(self._dtype)).to(ahead.dtype).reshape(ahead.shape)
                 )
+                torch._foreach_mul_(kernels, 1 - group["lr"] * group["weight_decay"])
+                torch._foreach_sub_(kernels, updates.movedim(-1, 2).unbind(), alpha=group["lr"])
         return loss
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring every singular value near 1."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-7)
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, which bring every singular value of each matrix near 1."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-7)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(
-            matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
+        gram = matrices @ matrices.mT
+        matrices = torch.baddbmm(
+            matrices, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrices, beta=3.4445
         )
-    return matrix
+    return matrices

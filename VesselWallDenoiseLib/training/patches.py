@@ -3,40 +3,29 @@
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from torch.utils.data import IterableDataset
+from torch.utils.data import IterableDataset, get_worker_info
 
 from ..simulate.anatomy import Anatomy, piece_with_tissue
 from .scans import ScanStore
 
 Batch = dict[str, np.ndarray]
-_BATCHES_A_TURN = 100
+BatchSource = Callable[[np.random.Generator], Batch]
+"""Makes one batch a call. It may be pickled for another process, so it must hold no network."""
+_BATCHES_A_SCAN_LOAD = 100
 
 
-class Stream(IterableDataset):
-    def __init__(
-        self,
-        batches: Callable[[np.random.Generator], Iterator[Batch]],
-        stores: Sequence[ScanStore],
-        seed: Sequence[int],
-    ) -> None:
-        self._batches, self._stores, self._seed = batches, stores, seed
+class BatchStream(IterableDataset):
+    def __init__(self, source: BatchSource, stores: Sequence[ScanStore], seed: Sequence[int]) -> None:
+        self._source, self._stores, self._seed = source, stores, seed
 
     def __iter__(self) -> Iterator[Batch]:
-        for count, batch in enumerate(self._batches(np.random.default_rng(self._seed)), 1):
-            yield batch
-            if count % _BATCHES_A_TURN == 0:
-                for store in self._stores:
-                    store.take_turn()
-
-
-def random_patch(stack: np.ndarray, sides: Sequence[int], rng: np.random.Generator) -> np.ndarray:
-    """The same randomly turned, mirrored and placed piece of each volume in `stack`."""
-    stack = stack.transpose(0, *(1 + rng.permutation(3)))
-    stack = np.flip(stack, tuple(axis for axis in (1, 2, 3) if rng.random() < 0.5))
-    starts = rng.integers(0, np.subtract(stack.shape[1:], sides) + 1)
-    return stack[
-        (slice(None), *(slice(start, start + side) for start, side in zip(starts, sides, strict=True)))
-    ]
+        worker = get_worker_info()
+        rng = np.random.default_rng([*self._seed, worker.id if worker else 0])
+        while True:
+            for _ in range(_BATCHES_A_SCAN_LOAD):
+                yield self._source(rng)
+            for store in self._stores:
+                store.load_next()
 
 
 def tissue_patches(

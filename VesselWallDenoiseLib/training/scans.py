@@ -8,12 +8,13 @@ import numpy as np
 
 from ..errors import InputError, TrainingError
 from ..inference.cards import fingerprint
+from ..inference.denoiser import Denoiser
 from ..inference.working_grid import to_working_grid
 from ..io import read_volume
 from ..numerics.levels import flat_tissue_noise
 from ..simulate.anatomy import Anatomy
 from ..volume import Volume
-from .settings import Settings
+from .settings import TrainingSettings
 
 FEWEST_PEOPLE = 3
 _SMALLEST_SIDE = 16
@@ -26,7 +27,7 @@ class Split:
     test: tuple[str, ...]
 
 
-def split_people(folders: Sequence[Mapping[str, Path]], settings: Settings) -> Split:
+def split_people(folders: Sequence[Mapping[str, Path]], settings: TrainingSettings) -> Split:
     """A seventh each for validation and test, as in the paper's 10 / 2 / 2, unless the settings name them.
 
     A name is one person in every folder. Folders may also hold different people.
@@ -59,10 +60,15 @@ def split_people(folders: Sequence[Mapping[str, Path]], settings: Settings) -> S
 
 
 class ScanStore:
-    """As many scans as fit in `most_bytes`. The others take their turn, read again from their files."""
+    """As many scans as fit in `most_bytes`. The others take their turn, read again from their files.
 
-    def __init__(self, paths: Sequence[Path], grid: str, most_bytes: float) -> None:
-        self._grid, self._most_bytes = grid, most_bytes
+    With `model`, each scan is held together with what that model makes of it.
+    """
+
+    def __init__(
+        self, paths: Sequence[Path], grid: str, most_bytes: float, model: Path | None = None
+    ) -> None:
+        self._grid, self._most_bytes, self._model = grid, most_bytes / (2 if model else 1), model
         self._waiting: list[Path] = []
         self._held: list[Path] = []
         self.scans: list[Anatomy] = []
@@ -76,7 +82,7 @@ class ScanStore:
             self._hold(path, volume)
             self.slice_count += len(self.scans[-1].voxels)
 
-    def take_turn(self) -> None:
+    def load_next(self) -> None:
         if self._waiting:
             path = self._waiting.pop(0)
             self._hold(path, _read(path))
@@ -87,7 +93,13 @@ class ScanStore:
         if voxels.min() == voxels.max() or min(voxels.shape[1:]) < _SMALLEST_SIDE:
             raise TrainingError(f"{path} is blank or too small to learn from. Take it out of the folder.")
         self.has_thick_slices |= scan.has_thick_slices
-        self.scans.append(Anatomy(voxels, flat_tissue_noise(voxels)))
+        # A new Denoiser each time: its threads would not survive the fork of a worker.
+        denoised = (
+            Denoiser(self._model, "cpu").on_working_grid(voxels, scan.has_thick_slices)
+            if self._model
+            else None
+        )
+        self.scans.append(Anatomy(voxels, flat_tissue_noise(voxels), denoised))
         self._held.append(path)
         while len(self.scans) > 1 and sum(scan.voxels.nbytes for scan in self.scans) > self._most_bytes:
             del self.scans[0]
@@ -102,17 +114,19 @@ def _read(path: Path) -> Volume:
 
 
 @dataclass(frozen=True)
-class Cohort:
+class TrainingCohort:
     """One kind of scan, long or fast, of the people who are trained and validated on."""
 
     training: ScanStore
     validation: ScanStore
 
     @classmethod
-    def load(cls, paths: Mapping[str, Path], split: Split, grid: str, most_bytes: float) -> "Cohort":
+    def load(
+        cls, paths: Mapping[str, Path], split: Split, grid: str, most_bytes: float, model: Path | None
+    ) -> "TrainingCohort":
         return cls(
             *(
-                ScanStore([paths[name] for name in people if name in paths], grid, share * most_bytes)
+                ScanStore([paths[name] for name in people if name in paths], grid, share * most_bytes, model)
                 for people, share in ((split.training, 0.8), (split.validation, 0.2))
             )
         )

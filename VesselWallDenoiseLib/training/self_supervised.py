@@ -1,6 +1,6 @@
 """Our self-supervised method: corrupt long scans as many scanners would, and learn to undo it."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,49 +8,78 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..simulate.examples import random_example
-from .method import Job, Method, Verdict, gain_in_decibels
+from ..simulate.examples import BLOCK_SHAPE, STACK_SHAPE, SiteNoise, random_example
+from .example_pool import ExamplePool
+from .loss import restoration_loss
+from .method import TrainingJob, TrainingMethod, ValidationResult, gain_in_decibels
 from .muon import ConvolutionMuon
-from .patches import Batch, random_patch
+from .patches import Batch, BatchSource
 from .scans import ScanStore
 from .site_noise import measure_site_noise
 
-_SLICE_SIDE = 40
-_POOL_SIZE = 400
-_VOXELS_AN_EXAMPLE = 1_800_000
-"""Simulating a voxel costs as much as training on it, so each example is drawn from about 11 times over."""
-_EARLY_WEIGHTS = (1.0, 2.0, 8.0)
-_WEIGHTS = (1.0, 2.0, 22.0)
-"""Of the error in plain tissue, on walls and on lesions. Plain denoising is learnt first."""
+_USES_OF_A_VOXEL = 24
+_EXAMPLES_KEPT_A_PATCH = 80
+_STACK_SLICES = 8
+_STEPS_A_SINGLE_SLICE_STEP = 7
 _VALIDATION_EXAMPLES = 24
 
 
 def residual_unets(widths: tuple[int, ...], blocks: tuple[int, ...]) -> dict[str, dict[str, Any]]:
+    """The `networks` of a new model's card."""
+    arguments = {"dims": 3, "widths": widths, "blocks": blocks, "bounded": True}
     return {
-        name: {
-            "architecture": "residual-unet",
-            "arguments": {"dims": dims, "widths": widths, "blocks": blocks},
-        }
-        for name, dims in (("volume", 3), ("slice", 2))
+        kind: {"architecture": "residual-unet", "arguments": {**arguments, "thick": kind == "stack"}}
+        for kind in ("volume", "stack")
     }
 
 
-def calibration_piece(noisy: np.ndarray) -> np.ndarray:
-    """A small batch: calibration holds every feature of every batch in memory."""
-    return (noisy[:16, :48, :48] if noisy.ndim == 3 else noisy)[None, None]
+def calibration_batch(noisy: np.ndarray, kind: str) -> np.ndarray:
+    """A small piece of a block: calibration holds every feature of every batch in memory."""
+    pieces = {"volume": noisy[:16, :48, :48], "stack": noisy[:4], "slice": noisy[0]}
+    return pieces[kind][None, None]
 
 
-class SelfSupervised(Method):
+@dataclass
+class ExampleSource:
+    """The examples that join the pools at each step, `rates` of each kind on average."""
+
+    store: ScanStore
+    site_noise: SiteNoise | None
+    rates: dict[str, float]
+    calls: int = 0
+
+    def __call__(self, rng: np.random.Generator) -> Batch:
+        self.calls += 1
+        batch = {}
+        for kind, rate in self.rates.items():
+            # A young pool grows faster, or its first examples would be learnt by heart.
+            count = int(max(rate, self.calls**-0.5) + rng.random())
+            if count:
+                batch[kind] = self.examples(kind, count, rng)
+        return batch
+
+    def examples(self, kind: str, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Shaped (count, k, j, i, 3): the noisy block, the clean one and the labels of its findings."""
+        made = (
+            random_example(self.store.scans, rng, self.site_noise, thick=kind != "volume")
+            for _ in range(count)
+        )
+        return np.stack([np.stack(example, -1) for example in made]).astype(np.float16)
+
+
+class SelfSupervised(TrainingMethod):
     summary = "For reading: removes as much noise as it can, and keeps walls and small lesions."
-    mirrors = True
+    needs_denoised_references = True
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TrainingJob) -> None:
         super().__init__(job)
         for network in self.networks.values():
             network.gain.fill_(1)
         self._site_noise = (
             measure_site_noise(job.fast.training.scans, job.reference.training.scans) if job.fast else None
         )
+        size = _EXAMPLES_KEPT_A_PATCH * self.settings.batch_size
+        self._pools = {kind: ExamplePool(size, kind == "volume") for kind in self.networks}
 
     def describe_networks(self) -> dict[str, dict[str, Any]]:
         return residual_unets(self.settings.widths, self.settings.blocks)
@@ -68,69 +97,64 @@ class SelfSupervised(Method):
             torch.optim.Adam(outer, rate / 4, (0.9, 0.98), fused=True),
         ]
 
-    def _example(self, store: ScanStore, rng: np.random.Generator) -> np.ndarray:
-        return np.stack(random_example(store.scans, rng, self._site_noise), dtype=np.float32)
+    def _patch_sides(self, kind: str) -> tuple[int, ...]:
+        side = self.settings.patch_size
+        return (side,) * 3 if kind == "volume" else (_STACK_SLICES, side + 16, side + 16)
 
-    def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
-        count, side = self.settings.batch_size, self.settings.patch_size
-        pool: list[np.ndarray] = []
-        owed = 4.0
-        while True:
-            while owed >= 1:
-                pool = [*pool[1 - _POOL_SIZE :], self._example(self.job.reference.training, rng)]
-                owed -= 1
-            # A young pool grows faster, or the first examples would be learnt by heart.
-            owed += count * side**3 / _VOXELS_AN_EXAMPLE * (4 if len(pool) < _POOL_SIZE / 4 else 1)
-            volumes = [
-                random_patch(pool[index], (side,) * 3, rng) for index in rng.integers(len(pool), size=count)
-            ]
-            slices = [
-                random_patch(pool[index], (1, _SLICE_SIDE, _SLICE_SIDE), rng)[:, 0]
-                for index in rng.integers(len(pool), size=2 * count)
-            ]
-            yield {"volume": np.stack(volumes), "slice": np.stack(slices)}
+    def batch_source(self) -> BatchSource:
+        rates = {
+            kind: self.settings.batch_size
+            * np.prod(np.divide(self._patch_sides(kind), BLOCK_SHAPE if kind == "volume" else STACK_SHAPE))
+            / _USES_OF_A_VOXEL
+            for kind in self.networks
+        }
+        return ExampleSource(self.job.reference.training, self._site_noise, rates)
 
-    def learn(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        is_early = self.record["progress"] < 0.25 and not self.job.start
+    def train_step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        step = self.record["steps"]
+        rng = np.random.default_rng([self.settings.seed, self.global_rank, step])
         losses = {}
-        for name, network in self.networks.items():
-            noisy, clean, findings = batch[name].split(1, dim=1)
-            weights = clean.new_tensor(_EARLY_WEIGHTS if is_early else _WEIGHTS)[findings.long()]
-            losses[name] = _loss(noisy, network(noisy.contiguous()), clean, weights)
-        self.descend(
-            losses["volume"] + losses["slice"], *self.optimizers(), clipped=tuple(self.networks.values())
+        for kind, network in self.networks.items():
+            if kind in batch:
+                self._pools[kind].add(batch[kind])
+            patches = self._pools[kind].patches(self.settings.batch_size, self._patch_sides(kind), rng)
+            if kind == "slice":
+                patches = _as_slices(patches)
+            elif kind == "stack" and step % _STEPS_A_SINGLE_SLICE_STEP == 0:  # a 2D image has no neighbours
+                patches = _as_slices(patches)[:, :, None]
+            noisy, clean, findings = patches.split(1, dim=1)
+            losses[kind] = restoration_loss(noisy, network(noisy.contiguous()), clean, findings)
+        self.backward_and_step(
+            torch.stack([*losses.values()]).sum(), *self.optimizers(), clipped=tuple(self.networks.values())
         )
         return losses
 
     @cached_property
-    def _validation_examples(self) -> np.ndarray:
+    def _validation_examples(self) -> dict[str, np.ndarray]:
         rng = np.random.default_rng(self.settings.seed)
-        count = self.validation_size(_VALIDATION_EXAMPLES)
-        return np.stack([self._example(self.job.reference.validation, rng) for _ in range(count)])
+        source = ExampleSource(self.job.reference.validation, self._site_noise, {})
+        return {
+            kind: source.examples(kind, self.validation_size(_VALIDATION_EXAMPLES), rng)
+            for kind in self.networks
+        }
 
-    def _validation_batch(self, network: str) -> np.ndarray:
-        examples = self._validation_examples
-        return examples if network == "volume" else np.concatenate([examples[:, :, 10], examples[:, :, 30]])
-
-    def judge(self) -> Verdict:
+    def validate_networks(self) -> ValidationResult:
         figures = {}
         pictures: list[Tensor] = []
-        for name, network in self.networks.items():
-            noisy, clean, _ = self.on_device(self._validation_batch(name)).split(1, dim=1)
+        for kind, network in self.networks.items():
+            examples = self.on_device(self._validation_examples[kind]).movedim(-1, 1)
+            noisy, clean, _ = (_as_slices(examples[:, :, ::6]) if kind == "slice" else examples).split(
+                1, dim=1
+            )
             restored = torch.cat([network(part.contiguous()) for part in noisy.split(4)])
-            figures[f"{name}_gain_db"] = gain_in_decibels(noisy, restored, clean)
+            figures[f"{kind}_gain_db"] = gain_in_decibels(noisy, restored, clean)
             pictures = pictures or [noisy, restored, clean]
-        return Verdict(sum(figures.values()), figures, pictures)
+        return ValidationResult(sum(figures.values()), figures, pictures)
 
-    def calibration_batches(self, network: str) -> list[np.ndarray]:
-        return [calibration_piece(example[0]) for example in self._validation_batch(network)]
+    def calibration_batches(self, kind: str) -> list[np.ndarray]:
+        blocks = self._validation_examples[kind][..., 0].astype(np.float32)
+        return [calibration_batch(block, kind) for block in blocks]
 
 
-def _loss(noisy: Tensor, restored: Tensor, clean: Tensor, weights: Tensor) -> Tensor:
-    """The log of each patch's squared error, so that a dB counts the same at every noise level.
-
-    The floor keeps easy patches from drawing all the attention.
-    """
-    error = ((restored - clean).square() * weights).flatten(1).mean(1)
-    floor = 0.05 * (noisy - clean).square().flatten(1).mean(1) + 4e-5
-    return torch.log(error + floor).mean()
+def _as_slices(stacks: Tensor) -> Tensor:
+    return stacks.movedim(2, 1).flatten(0, 1)

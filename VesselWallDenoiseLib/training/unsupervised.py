@@ -2,8 +2,8 @@
 
 import copy
 import math
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,10 +15,10 @@ from torch.nn import functional
 from ..inference.networks import build_networks
 from ..simulate.examples import random_example
 from .generator_checks import check_generator, lesion_pattern
-from .method import Job, Method, Verdict
-from .patches import Batch, tissue_patches
-from .scans import Cohort
-from .self_supervised import calibration_piece
+from .method import TrainingJob, TrainingMethod, ValidationResult
+from .patches import Batch, BatchSource, tissue_patches
+from .scans import ScanStore
+from .self_supervised import calibration_batch
 
 _ANATOMY_WEIGHT = 300
 
@@ -37,7 +37,15 @@ class Discriminator(nn.Sequential):
         super().__init__(*layers, nn.Conv2d(1, 1, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten(0))
 
 
-class _CycleGan(Method):
+def _unpaired_patches(
+    stores: dict[str, ScanStore], sides: Sequence[int], count: int, rng: np.random.Generator
+) -> Batch:
+    """The two cohorts are drawn from independently, so any pairing goes unused."""
+    batch = {name: tissue_patches(store.scans, sides, count, rng) for name, store in stores.items()}
+    return {**batch, "lesions": np.stack([lesion_pattern(patch[0], rng)[None] for patch in batch["fast"]])}
+
+
+class _CycleGan(TrainingMethod):
     needs_fast_scans = True
     summary = "For radiomics: gives a fast scan the noise and texture of a long one."
     trained = "slice"
@@ -54,24 +62,19 @@ class _CycleGan(Method):
     def further_losses(self, batch: dict[str, Tensor], made: dict[str, Tensor]) -> dict[str, Tensor]:
         return {}
 
-    def _batch(self, part: str, count: int, rng: np.random.Generator) -> Batch:
-        """The two cohorts are drawn from independently, so any pairing goes unused."""
-        sides = (self.settings.patch_size,) * (3 if self.trained == "volume" else 2)
-        cohorts: dict[str, Cohort | None] = {"fast": self.job.fast, "long": self.job.reference}
-        batch = {
-            name: tissue_patches(getattr(cohort, part).scans, sides, count, rng)
-            for name, cohort in cohorts.items()
-        }
-        return {
-            **batch,
-            "lesions": np.stack([lesion_pattern(patch[0], rng)[None] for patch in batch["fast"]]),
-        }
+    @property
+    def _patch_sides(self) -> tuple[int, ...]:
+        side = self.settings.patch_size
+        return {"volume": (side,) * 3, "stack": (8, side, side), "slice": (side, side)}[self.trained]
 
-    def batches(self, rng: np.random.Generator) -> Iterator[Batch]:
-        while True:
-            yield self._batch("training", self.settings.batch_size, rng)
+    def _patch_source(self, part: str, count: int) -> BatchSource:
+        stores = {"fast": getattr(self.job.fast, part), "long": getattr(self.job.reference, part)}
+        return partial(_unpaired_patches, stores, self._patch_sides, count)
 
-    def learn(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    def batch_source(self) -> BatchSource:
+        return self._patch_source("training", self.settings.batch_size)
+
+    def train_step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         other = {"fast": "long", "long": "fast"}
         made = {domain: self.generate(batch[other[domain]], domain) for domain in other}
         # With the discriminators frozen here and the generators detached below, one backward pass
@@ -95,16 +98,15 @@ class _CycleGan(Method):
             + self.discriminate(made[domain].detach(), domain).square().mean()
             for domain in other
         )
-        self.descend(torch.stack([*losses.values()]).sum(), self.optimizers())
+        self.backward_and_step(torch.stack([*losses.values()]).sum(), self.optimizers())
         return losses
 
     @cached_property
     def _validation_batch(self) -> Batch:
-        voxels = self.settings.patch_size ** (3 if self.trained == "volume" else 2)
-        count = self.validation_size(min(64, math.ceil(1.5e6 / voxels)))
-        return self._batch("validation", count, np.random.default_rng(self.settings.seed))
+        count = self.validation_size(min(64, math.ceil(1.5e6 / math.prod(self._patch_sides))))
+        return self._patch_source("validation", count)(np.random.default_rng(self.settings.seed))
 
-    def judge(self) -> Verdict:
+    def validate_networks(self) -> ValidationResult:
         def generator(images: Tensor) -> Tensor:
             return torch.cat([self.generate(part, "long") for part in images.split(self.settings.batch_size)])
 
@@ -119,7 +121,7 @@ class PaperUnsupervised(_CycleGan):
     grid = "stored"
     decays = False
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TrainingJob) -> None:
         super().__init__(job)
         self.to_fast = build_networks(self.descriptions)["slice"]
         widths = self.settings.widths[0] * 2 ** np.arange(4)
@@ -137,14 +139,16 @@ class PaperUnsupervised(_CycleGan):
 class Unsupervised(_CycleGan):
     """Both generators start as the identity: a self-supervised network whose noise estimate has no weight.
 
-    A generator gives x - (1 - e^s) N(x). The game sets s, the log of how the noise is scaled, and
-    adapts the network N. Discriminators see only fine detail, so they cannot reward a change of anatomy.
+    A generator gives x - (1 - e^s) N(x). Adversarial training learns s, the log of the share of noise
+    that is kept, and adapts the network N. Discriminators see only fine detail, so they cannot reward a
+    change of anatomy.
     """
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: TrainingJob) -> None:
         super().__init__(job)
-        self.trained = (
-            "slice" if any(cohort.training.has_thick_slices for cohort in job.cohorts) else "volume"
+        assert job.start
+        self.trained = job.start.network_for(
+            thick_slices=any(cohort.training.has_thick_slices for cohort in job.cohorts)
         )
         kept = 1 - float(self.networks[self.trained].gain) or 1.0
         self.log_noise = nn.ParameterDict(
@@ -164,7 +168,9 @@ class Unsupervised(_CycleGan):
         return denoised + self.log_noise[target].exp() * (images - denoised)
 
     def discriminate(self, images: Tensor, domain: str) -> Tensor:
-        if images.ndim == 5:  # every fourth slice, in each of the three directions
+        if self.trained == "stack":
+            images = images.transpose(1, 2).flatten(0, 1)
+        elif self.trained == "volume":  # every fourth slice, in each of the three directions
             images = torch.cat([images[:, 0].movedim(axis, 1)[:, 1::4].flatten(0, 1) for axis in (1, 2, 3)])[
                 :, None
             ]
@@ -200,10 +206,9 @@ class Unsupervised(_CycleGan):
         gain = 1 - self.log_noise["long"].detach().exp()
         return self.networks.state_dict() | {f"{name}.gain": gain for name in self.networks}
 
-    def calibration_batches(self, network: str) -> list[np.ndarray]:
-        rng = np.random.default_rng(self.settings.seed)
-        blocks = [
-            random_example(self.job.reference.validation.scans, rng).noisy
+    def calibration_batches(self, kind: str) -> list[np.ndarray]:
+        rng, scans = np.random.default_rng(self.settings.seed), self.job.reference.validation.scans
+        return [
+            calibration_batch(random_example(scans, rng, thick=kind != "volume").noisy, kind)
             for _ in range(self.validation_size(24))
         ]
-        return [calibration_piece(block if network == "volume" else block[20]) for block in blocks]
