@@ -8,6 +8,7 @@ import typer
 
 from ..errors import OUT_OF_MEMORY, VesselWallDenoiseError, is_out_of_memory
 from .batch import batch
+from .check import check
 from .demo import demo
 from .denoise import denoise
 from .measure import measure
@@ -27,6 +28,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(denoise)
 app.command()(batch)
+app.command()(check)
 app.command()(measure)
 app.command()(radiomics)
 app.command()(simulate)
