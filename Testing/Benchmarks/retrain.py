@@ -19,8 +19,10 @@ from cases import SCANS, VALIDATION_HEADS
 from VesselWallDenoiseLib.inference.cards import CARD_FILE, SHIPPED, read_card
 
 HEADS = {
+    "arc2265": "MIT; Aphasia Recovery Cohort, OpenNeuro ds004884",
     "colin27": "BSD-3-Clause; Holmes et al. 1998, MNI",
     "forrest": "PDDL; Hanke et al. 2014, Sci Data 1:140003",
+    **dict.fromkeys(("ms07", "ms19", "ms26"), "CC BY; Lesjak et al., Neuroinformatics, 2017"),
     "myconnectome": "MIT; Poldrack lab",
     "osprey1": "MIT; Osprey authors",
     "philips": "BSD-2-Clause; Sandeep Ganji, Chris Rorden",
@@ -30,8 +32,8 @@ HEADS = {
     "uihA": "BSD-2-Clause; Shan C Young, Chris Rorden",
 }
 DATA = {
-    "self-supervised": "8 public heads, with simulated vessels and noise. No real vessel-wall scan.",
-    "unsupervised": "unpaired fast and long scans simulated from 8 public heads. No real vessel-wall scan.",
+    "self-supervised": "12 public heads, with simulated vessels and noise. No real vessel-wall scan.",
+    "unsupervised": "unpaired fast and long scans simulated from 12 public heads. No real vessel-wall scan.",
 }
 
 
