@@ -143,14 +143,16 @@ def test_three_planes_and_the_reference_lie_where_the_scan_does(
 
 
 def test_the_whole_scan_stays_in_view_when_the_views_get_their_size_until_the_reader_zooms(
-    application, result
+    user, application, result
 ):
     upper, lower = application.upper, application.lower
     for view in (upper, lower):
         view.logic.ResizeSliceNode(200, 480)
+    user.wait()
     assert upper.node.GetFieldOfView()[0] == lower.node.GetFieldOfView()[0] == pytest.approx(25.6, rel=0.01)
     lower.node.SetFieldOfView(5, 12, 1)
     upper.logic.ResizeSliceNode(300, 480)
+    user.wait()
     assert upper.node.GetFieldOfView()[1] == 12
 
 

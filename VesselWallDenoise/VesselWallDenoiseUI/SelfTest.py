@@ -240,6 +240,8 @@ class SelfTest:
             self._case.assertEqual(
                 len({(node.GetSliceOffset(), node.GetFieldOfView()[1]) for node in nodes}), 1
             )
+            scales = [np.linalg.norm(slicer.util.arrayFromVTKMatrix(n.GetXYToRAS())[:3, 0]) for n in nodes]
+            self._case.assertLess(np.ptp(scales), 0.015 * scales[0], "The rows are drawn at different zooms.")
             needed = views.heightToShowWhole(nodes[0], expected[0])
             self._case.assertGreater(nodes[0].GetFieldOfView()[1], 0.99 * needed, "The scan is cropped.")
 

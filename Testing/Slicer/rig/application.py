@@ -177,6 +177,7 @@ class Application:
             defaultScenePath=str(self.temporary_path.parent),
             sendPostedEvents=self.qt.sendPostedEvents,
             startupCompleted=SimpleNamespace(connect=lambda slot: slot()),
+            layoutManager=lambda: None,
             processEvents=self.qt.processEvents,
             temporaryPath=str(self.temporary_path),
             testingEnabled=lambda: self.is_testing,

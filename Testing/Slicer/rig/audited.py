@@ -6,7 +6,7 @@ be one of those or have a wrapper in PythonQt's generated code.
 """
 
 MEMBERS = {
-    "Qt": "AlignCenter ApplicationShortcut ElideRight PlainText TextSelectableByMouse",
+    "Qt": "AlignCenter ApplicationShortcut PlainText TextSelectableByMouse",
     "QObject": "blockSignals inherits",
     "QProcess": "NotRunning readAllStandardError readAllStandardOutput setWorkingDirectory start state "
     "waitForFinished",
@@ -18,6 +18,7 @@ MEMBERS = {
     "QPoint": "y",
     "QRect": "height",
     "QRegion": "boundingRect",
+    "QAbstractScrollArea": "horizontalScrollBar",
     "QScrollArea": "ensureWidgetVisible",
     "QTimer": "active setInterval setSingleShot start stop timeout",
     "QFont": "setBold",
@@ -38,7 +39,7 @@ MEMBERS = {
     "QShortcut": "activated autoRepeat context key",
     "QProgressBar": "setRange value",
     "QAbstractItemView": "NoEditTriggers PositionAtTop SelectRows SingleSelection editTriggers "
-    "selectionBehavior selectionMode textElideMode",
+    "selectionBehavior selectionMode",
     "QHeaderView": "Interactive Stretch highlightSections minimumSectionSize setSectionResizeMode",
     "QTableView": "clearSpans horizontalHeader setColumnWidth setRowHeight setSpan showGrid verticalHeader",
     "QTableWidget": "cellClicked columnCount item rowCount scrollToItem setHorizontalHeaderItem setItem",

@@ -1,5 +1,7 @@
 """Which scan is chosen, and keeping the slice views on it."""
 
+from collections.abc import Callable
+
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
@@ -107,6 +109,10 @@ class Display:
             if workspace.reference and views.shownIn(view) is workspace.reference:
                 views.setBackground(view, workspace.scan)
 
+    def whenViewsResize(self, callback: Callable[[], None]) -> None:
+        """The callback should lead to `followScene`, which keeps the whole scan in view."""
+        self._views.onResized = callback
+
     def close(self) -> None:
         """Let go of every node, as the scene or the module is closing."""
         self._views.close()
@@ -128,12 +134,13 @@ class Display:
     def _draw(self, workspace: Workspace, *, takeLayout: bool) -> None:
         scan, isNewScan = workspace.scan, workspace.scan is not self._shownScan
         self._shownScan = scan
+        slicersViews = comparison.slicersViews()
         for view in views.allViews():
             shown, *overlays = views.layersOf(view)
             isOwn = shown is not None and _belongsTo(shown, workspace)
             if isNewScan and any(each and not _belongsTo(each, workspace) for each in overlays):
                 views.setLayers(view, shown)
-            if not isOwn and view in comparison.slicersViews():
+            if not isOwn and view in slicersViews:
                 views.setBackground(view, scan)
                 if shown or isNewScan:
                     views.fit(view, scan)
@@ -162,8 +169,8 @@ class Display:
 
     def _shareWindows(self, workspace: Workspace) -> None:
         images = dict.fromkeys([workspace.scan, *(result.node for result in workspace.results)], 1.0)
-        reference, alignment = nodeOfKind(Kind.ALIGNED_REFERENCE, workspace.scan), workspace.alignment
-        if reference and alignment:
+        reference = nodeOfKind(Kind.ALIGNED_REFERENCE, workspace.scan)
+        if reference and (alignment := workspace.alignment):
             images[reference] = alignment.gain
         self._windows.share(images, dict.fromkeys(workspace.noiseMaps, 1.0))
 

@@ -9,6 +9,8 @@ from . import widgets
 
 NO_VALUE = "\N{EN DASH}"
 _LETTERS_IN_A_LINE = 56  # of a note, in a panel of Slicer's usual width
+_COLUMNS_THAT_FIT = 3  # in such a panel
+_CELL_MARGIN = 10
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,11 @@ class ComparisonTable:
         table.selectionMode = qt.QAbstractItemView.SingleSelection
         table.showGrid = False
         self._fonts = {False: qt.QFont(table.font), True: widgets.boldFont(table)}
-        self._lineHeight = qt.QFontMetrics(table.font).height() + 4
+        self._metrics = {isBold: qt.QFontMetrics(font) for isBold, font in self._fonts.items()}
+        self._lineHeight = self._metrics[False].height() + 4
         table.verticalHeader().visible = False
         table.verticalHeader().minimumSectionSize = self._lineHeight
         table.horizontalHeader().highlightSections = False
-        table.horizontalHeader().textElideMode = qt.Qt.ElideRight
         table.visible = False
 
     def show(self, names: list[str], rows: list[Row], shortNames: Mapping[str, str] | None = None) -> None:
@@ -57,6 +59,11 @@ class ComparisonTable:
                 table.setHorizontalHeaderItem(column, item)
         if [row.caption for row in rows] != [row.caption for row in earlier]:
             table.setColumnWidth(0, max(map(self._captionWidth, rows), default=0))
+        # No heading or number is ever clipped: where they do not fit, the table scrolls sideways.
+        texts = [*(line for each in headings for line in each.split(" ", 1)), *(c for r in rows for c in r.cells)]
+        longest = sorted(set(texts), key=len)[-3:]
+        columnWidth = max(map(self._metrics[True].horizontalAdvance, longest), default=0) + _CELL_MARGIN
+        table.horizontalHeader().minimumSectionSize = columnWidth
         self.names, self._headings, self.rows = names, headings, rows
         heights = [
             self._lineHeight * (1 if row.cells else 1 + len(row.caption) // _LETTERS_IN_A_LINE)
@@ -69,14 +76,16 @@ class ComparisonTable:
         table.visible = bool(rows)
         if self._mostLines:
             body = min(sum(heights), self._mostLines * self._lineHeight)
+            if len(names) > _COLUMNS_THAT_FIT:
+                body += table.horizontalScrollBar().sizeHint.height()
             table.setFixedHeight(table.horizontalHeader().sizeHint.height() + body + 2 * table.frameWidth)
 
     def scrollToRow(self, index: int) -> None:
         self.widget.scrollToItem(self.widget.item(index, 0), qt.QAbstractItemView.PositionAtTop)
 
     def _captionWidth(self, row: Row) -> int:
-        metrics = qt.QFontMetrics(self._fonts[row.isHeading])
-        return metrics.horizontalAdvance(row.caption) + self._lineHeight if row.cells else 0
+        metrics = self._metrics[row.isHeading]
+        return metrics.horizontalAdvance(row.caption) + _CELL_MARGIN if row.cells else 0
 
     def _reshape(self, volumes: int, rows: list[Row]) -> None:
         table = self.widget

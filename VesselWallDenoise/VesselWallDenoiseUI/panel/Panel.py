@@ -50,6 +50,7 @@ class Panel:
         layout.addWidget(widgets.label(_("For research only. Not a medical device.")))
         layout.addStretch(1)
         self._observer = SceneObserver(self._onSceneChanged, self._onSceneClosing)
+        display.whenViewsResize(self._updateSoon)
 
     @property
     def isIdle(self) -> bool:
@@ -75,6 +76,7 @@ class Panel:
             section.close()
         backgroundJobs.stopAll()
         display.close()
+        display.whenViewsResize(lambda: None)
         self._timer.stop()
 
     def update(self) -> None:
@@ -100,12 +102,12 @@ class Panel:
     def refresh(self) -> None:
         """Show the scene as it is. This changes no node and starts no job."""
         isTooNew = tags.isFromNewerRelease()
-        self._steps.visible = self._showsSteps()
+        showsSteps = self._steps.visible = self._showsSteps()
         self.scoring.widget.visible = not isTooNew
         tooNew = _("This scene was saved by a newer release of Vessel Wall Denoise. Update the extension.")
         widgets.say(self.notice, tooNew if isTooNew else "")
         if not isTooNew:
-            for section in self.sections if self._showsSteps() else [self.scoring]:
+            for section in self.sections if showsSteps else [self.scoring]:
                 with section.status.showingErrors(whileTheyLast=True):
                     section.refresh()
                 section.status.refresh()

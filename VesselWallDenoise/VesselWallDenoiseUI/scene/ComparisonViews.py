@@ -1,5 +1,6 @@
 """The views of the module's layouts: what each row shows, and the rows scrolling and zooming as one."""
 
+from collections.abc import Callable
 from typing import Any
 
 import slicer
@@ -40,6 +41,9 @@ class ComparisonViews:
         self._observers = slicer.util.VTKObservationMixin()
         self._linked: list[Node] = []
         self._isCopying = False
+        self.onResized: Callable[[], None] = lambda: None
+        """Should call `show` again soon. A zoom that is set inside the view's own event is not drawn."""
+        self._sizes: dict[Node, tuple[int, ...]] = {}
         self._scanIn: dict[Node, Node] = {}
         self._fitted: dict[Node, tuple[Node, float]] = {}
 
@@ -60,18 +64,21 @@ class ComparisonViews:
             slicer.app.sendPostedEvents(None, _QUEUED_SIGNAL)
         for (row, _plane), view in own.items():
             self._fill(view, *[*rows.items(), ("", None), ("", None)][row])
+            _showOffsetBox(view, choice != layouts.THREE_PLANES)
         for plane in layouts.PLANES:
             if top := own.get((0, plane)):
                 if before.get((0, plane)) is not scan:
                     top.GetSliceNode().SetOrientation(plane)
                     views.fit(top, scan)
                 self._noteIfWhole(top.GetSliceNode(), scan)
+                self._keepWhole(top.GetSliceNode())
                 self._takeSliceFrom(sources, top)
                 self._alignColumnWith(top.GetSliceNode())
         self._link([view.GetSliceNode() for view in own.values()])
 
     def close(self) -> None:
         self._link([])
+        self._sizes.clear()
         self._scanIn.clear()
         self._fitted.clear()
 
@@ -104,8 +111,10 @@ class ComparisonViews:
 
     def _onMoved(self, moved: Node, *_: Any) -> None:
         if not (self._isCopying or slicer.mrmlScene.IsBatchProcessing()):
-            self._keepWhole(moved)
             self._alignColumnWith(moved)
+            if moved in self._fitted and self._sizes.get(moved) != moved.GetDimensions():
+                self._sizes[moved] = moved.GetDimensions()
+                self.onResized()
 
     def _keepWhole(self, node: Node) -> None:
         """Views get their sizes only after a change of layout. Until the reader zooms, the scan fits."""
@@ -125,6 +134,14 @@ class ComparisonViews:
                     views.copyPosition(moved, node)
         finally:
             self._isCopying = False
+
+
+def _showOffsetBox(view: View, isShown: bool) -> None:
+    """With these boxes, three views in a row would make Slicer's window wider than a small screen."""
+    if manager := slicer.app.layoutManager():
+        controller = manager.sliceWidget(view.GetSliceNode().GetLayoutName()).sliceController()
+        if (slider := controller.sliceOffsetSlider()).spinBoxVisible != isShown:
+            slider.spinBoxVisible = isShown
 
 
 def _facesTheSameWay(first: Node, second: Node) -> bool:

@@ -127,12 +127,14 @@ class Workspace:
     def scans(self) -> dict[str, Scan]:
         """The named volumes for the library. They share the nodes' voxels, so use them at once."""
         frame, scans = volumes.frameOf(self.scan), {}
+        original = volumes.volumeIn(frame, self.scan)
         for name, node in self.namedVolumes().items():
             volume = volumes.volumeIn(frame, node)
-            if name == _("Reference"):
+            if node is self.scan:
+                scans[name] = Scan(original)
+            elif name == _("Reference"):
                 scans[name] = Scan(volume, self.alignment or Alignment())
             else:  # a result counts its independent voxels by the noise of its scan
-                original = None if node is self.scan else volumes.volumeIn(frame, self.scan)
                 scans[name] = Scan(volume, voxels_in=blender.readerOf(Result(node)), original=original)
         return scans
 

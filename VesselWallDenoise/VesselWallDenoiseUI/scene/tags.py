@@ -8,7 +8,7 @@ from enum import StrEnum
 
 import slicer
 
-from .volumes import Node
+from .volumes import VOLUME_CLASS, Node
 
 FORMAT_VERSION = 2
 
@@ -28,6 +28,14 @@ class Kind(StrEnum):
     SQUARE_OUTLINES = "SquareOutlines"
     POINTER = "Pointer"
     REGION = "Region"
+
+
+_MARKUP = "vtkMRMLMarkupsNode"
+_CLASSES = {
+    Kind.PARAMETERS: "vtkMRMLScriptedModuleNode",
+    Kind.SQUARE_OUTLINES: "vtkMRMLModelNode",
+    **dict.fromkeys((Kind.RESULT, Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.ALIGNED_REFERENCE), VOLUME_CLASS),
+}
 
 
 def key(name: str) -> str:
@@ -62,7 +70,10 @@ def scanOf(node: Node) -> Node:
 
 
 def taggedNodes(*kinds: Kind) -> list[Node]:
-    return [node for node in slicer.mrmlScene.GetNodes() if kindOf(node) in kinds]
+    """The panel asks a hundred times for each step of a drag, so Slicer narrows the search by class."""
+    scene, classes = slicer.mrmlScene, dict.fromkeys(_CLASSES.get(kind, _MARKUP) for kind in kinds)
+    nodes = (scene.GetNthNodeByClass(n, c) for c in classes for n in range(scene.GetNumberOfNodesByClass(c)))
+    return [node for node in nodes if kindOf(node) in kinds]
 
 
 def nodesOfKind(kind: Kind, source: Node) -> list[Node]:

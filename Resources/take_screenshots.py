@@ -1,0 +1,83 @@
+"""Take the screenshots of `docs/slicer.md`. `make_pictures.py` runs this inside Slicer."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+from PIL import Image
+from VesselWallDenoiseUI.scene import views
+
+FOLDER = Path(__file__).parent
+LUMEN = np.array([-25.5, -25.5, 4.8])  # of the sample's middle artery, in RAS
+
+slicer.util.selectModule("VesselWallDenoise")
+widget = slicer.util.getModuleWidget("VesselWallDenoise")
+panel, logic, window = widget.panel, widget.logic, slicer.util.mainWindow()
+
+
+def rest() -> None:
+    end = time.monotonic() + 0.5
+    while time.monotonic() < end or not panel.isIdle:
+        slicer.app.processEvents()
+        time.sleep(0.01)
+
+
+def click(button: Any) -> None:
+    button.click()
+    rest()
+
+
+def look_at(point: np.ndarray, height_mm: float) -> None:
+    views.lookAt(point)
+    for view in views.viewsOnScreen():
+        views.setHeight(view.GetSliceNode(), height_mm)
+
+
+def save(name: str, *open_sections: Any) -> None:
+    for section in panel.sections:
+        section.widget.collapsed = section not in open_sections
+    rest()
+    slicer.util.forceRenderAllViews()
+    window.grab().save(str(FOLDER / name))
+    Image.open(FOLDER / name).convert("RGB").save(FOLDER / name, optimize=True)
+
+
+def add_ellipse(scan: Any, tissue: str, offset_mm: float, width_mm: float, height_mm: float) -> None:
+    angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
+    points = np.c_[width_mm * np.cos(angles), offset_mm + height_mm * np.sin(angles), 0 * angles] + LUMEN
+    slicer.util.updateMarkupsControlPointsFromArray(logic.newRoi(scan, tissue), points)
+
+
+window.resize(1500, 900)
+slicer.util.setDataProbeVisible(False)
+slicer.util.setPythonConsoleVisible(False)
+slicer.util.setStatusBarVisible(False)
+
+head = slicer.util.loadVolume(os.environ["HEAD_SCAN"], {"name": "T1"})
+rest()
+click(panel.denoise.denoiseButton)
+logic.setPlanes("Three planes")
+bounds = np.zeros(6)
+head.GetRASBounds(bounds)
+look_at(bounds.reshape(3, 2).mean(axis=1), 100)
+save("denoise.png", panel.scans, panel.denoise, panel.rois)
+
+slicer.mrmlScene.Clear(0)
+rest()
+click(panel.scans.sampleButton)
+click(panel.denoise.denoiseButton)
+sample = panel.scans.scan
+logic.findWall(sample, LUMEN, (0, 0, 1), "BA")
+add_ellipse(sample, "csf", 4.3, 2, 1)
+add_ellipse(sample, "parenchyma", -9.7, 2, 2)
+look_at(np.add(LUMEN, (0, -3, 0)), 21)
+save("measure.png", panel.denoise, panel.rois)
+
+click(panel.radiomics.computeButton)
+logic.showReference()
+squares = logic.workspace(sample).squares.places()
+look_at(np.array([*LUMEN[:2], squares[len(squares) // 2, 0, 2]]), 52)
+save("radiomics.png", panel.radiomics)
