@@ -51,7 +51,7 @@ def add_ellipse(scan: Any, tissue: str, offset_mm: float, width_mm: float, heigh
     slicer.util.updateMarkupsControlPointsFromArray(logic.newRoi(scan, tissue), points)
 
 
-window.resize(1500, 900)
+window.resize(1500, 960)
 slicer.util.setDataProbeVisible(False)
 slicer.util.setPythonConsoleVisible(False)
 slicer.util.setStatusBarVisible(False)
@@ -70,6 +70,7 @@ rest()
 click(panel.scans.sampleButton)
 click(panel.denoise.denoiseButton)
 sample = panel.scans.scan
+panel.rois.arteryBox.currentText = "BA"
 logic.findWall(sample, LUMEN, (0, 0, 1), "BA")
 add_ellipse(sample, "csf", 4.3, 2, 1)
 add_ellipse(sample, "parenchyma", -9.7, 2, 2)

@@ -129,11 +129,11 @@ def test_three_planes_and_the_reference_lie_where_the_scan_does(
     user.choose(controls.planesBox, "Three planes")
     user.click(controls.referenceButton)
     views = application.on_screen
-    assert [view.node.GetOrientation() for view in views] == 3 * ["Axial", "Sagittal", "Coronal"]
-    assert [view.node.GetLayoutLabel() for view in views[::3]] == ["Original", "Denoised", "Reference"]
+    assert [view.node.GetOrientation() for view in views[::3]] == ["Axial", "Sagittal", "Coronal"]
+    assert [view.node.GetLayoutLabel() for view in views] == 3 * ["Original", "Denoised", "Reference"]
 
-    views[6].look_at(lumen, 8)
-    denoised, long = (view.picture()[..., 0].astype(float) for view in (views[3], views[6]))
+    views[2].look_at(lumen, 8)
+    denoised, long = (view.picture()[..., 0].astype(float) for view in (views[1], views[2]))
     assert np.corrcoef(denoised.ravel(), long.ravel())[0, 1] > 0.95  # it is stored 2.5 mm away
     assert long.mean() == pytest.approx(denoised.mean(), rel=0.1)  # and with three times the gain
     assert reference.GetParentTransformNode() is None

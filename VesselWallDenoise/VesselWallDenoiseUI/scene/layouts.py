@@ -47,7 +47,8 @@ def _description(rows: int, planes: tuple[str, ...]) -> str:
     def layout(direction: str, items: list[str]) -> str:
         return f'<layout type="{direction}">{"".join(f"<item>{item}</item>" for item in items)}</layout>'
 
-    return layout("vertical", [layout("horizontal", [_view(row, p) for p in planes]) for row in range(rows)])
+    # Columns, and not rows, so that the views of one plane have one width.
+    return layout("horizontal", [layout("vertical", [_view(row, p) for row in range(rows)]) for p in planes])
 
 
 def _view(row: int, plane: str) -> str:
