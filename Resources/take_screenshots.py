@@ -19,10 +19,11 @@ panel, logic, window = widget.panel, widget.logic, slicer.util.mainWindow()
 
 
 def rest() -> None:
-    end = time.monotonic() + 0.5
-    while time.monotonic() < end or not panel.isIdle:
+    idle_rounds = 0
+    while idle_rounds < 50:
         slicer.app.processEvents()
         time.sleep(0.01)
+        idle_rounds = idle_rounds + 1 if panel.isIdle else 0
 
 
 def click(button: Any) -> None:
@@ -62,7 +63,7 @@ click(panel.denoise.denoiseButton)
 logic.setPlanes("Three planes")
 bounds = np.zeros(6)
 head.GetRASBounds(bounds)
-look_at(bounds.reshape(3, 2).mean(axis=1), 100)
+look_at(bounds.reshape(3, 2).mean(axis=1), 75)
 save("denoise.png", panel.scans, panel.denoise, panel.rois)
 
 slicer.mrmlScene.Clear(0)

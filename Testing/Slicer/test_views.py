@@ -171,3 +171,14 @@ def test_a_refused_reference_is_told_with_its_figure_and_stays_refused(user, app
     assert not user.panel.denoise.result.referenceButton.enabled
     user.click(user.panel.quality.brisqueButton)
     assert user.panel.quality.status.hasFailed
+    pick_in_menu(application.upper, refused := user.workspace.reference)
+    user.wait()
+    assert user.scan is refused
+
+
+def test_choosing_a_volume_that_was_just_loaded_as_the_reference_goes_back_to_the_scan(
+    user, application, scan, result, reference
+):
+    assert (user.scan, user.workspace.reference) == (scan, reference)
+    assert on_screen(application) == [scan, result]
+    assert application.red.volume is scan

@@ -44,7 +44,7 @@ MEMBERS = {
     "QTableView": "clearSpans horizontalHeader setColumnWidth setRowHeight setSpan showGrid verticalHeader",
     "QTableWidget": "cellClicked columnCount item rowCount scrollToItem setHorizontalHeaderItem setItem",
     "QTableWidgetItem": "setFont setTextAlignment setToolTip",
-    "ctkCollapsibleButton": "collapsed",
+    "ctkCollapsibleButton": "collapsed collapsedHeight",
     "ctkSliderWidget": "decimals maximum suffix value valueChanged",
     "qMRMLNodeComboBox": "addEnabled currentNode nodeActivated nodeTypes noneDisplay noneEnabled "
     "removeEnabled setCurrentNodeID setMRMLScene showChildNodeTypes",

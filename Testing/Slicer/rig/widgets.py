@@ -24,6 +24,7 @@ class qSlicerAbstractModuleWidget(QtWidgets.QWidget):
 
 class ctkCollapsibleButton(QtWidgets.QAbstractButton):
     contentsCollapsed = Signal(bool)
+    collapsedHeight = _stored(int, "_collapsed_height", 14)
     HEADER = 24
 
     def __init__(self):

@@ -137,7 +137,7 @@ class Display:
         slicersViews = comparison.slicersViews()
         for view in views.allViews():
             shown, *overlays = views.layersOf(view)
-            isOwn = shown is not None and _belongsTo(shown, workspace)
+            isOwn = scanOf(shown) is scan or (shown and not isNewScan and _belongsTo(shown, workspace))
             if isNewScan and any(each and not _belongsTo(each, workspace) for each in overlays):
                 views.setLayers(view, shown)
             if not isOwn and view in slicersViews:
@@ -180,7 +180,8 @@ def _backgroundsOnScreen() -> list[Node]:
 
 
 def _belongsTo(volume: Node, workspace: Workspace) -> bool:
-    return scanOf(volume) is workspace.scan or volume is workspace.reference
+    """A refused reference is probably another patient."""
+    return scanOf(volume) is workspace.scan or (volume is workspace.reference and not workspace.refusal)
 
 
 display = Display()  # one for the application, as there is one set of views

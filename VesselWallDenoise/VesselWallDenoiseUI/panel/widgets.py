@@ -77,6 +77,7 @@ def fold(title: str, *widgets: Widget, collapsed: bool = True) -> Widget:
     """The widgets get a parent of their own, since CTK manages the visibility of its direct children."""
     made = ctk.ctkCollapsibleButton()
     made.text = title
+    made.collapsedHeight = 0  # a small screen has no room for a blank strip below each folded bar
     stack(made, [column(*widgets)]).setContentsMargins(6, 6, 0, 6)
     made.collapsed = collapsed
     return made
