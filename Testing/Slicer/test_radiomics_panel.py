@@ -100,7 +100,7 @@ def test_one_click_proposes_squares_adds_the_radiomics_result_and_says_what_it_c
 def test_propose_and_compute_choose_the_same_squares_as_the_command_line(user, logic, tmp_path):
     """The two scans are uniform in different places, so it matters on which one the squares are chosen."""
     pytest.importorskip("radiomics")
-    from VesselWallDenoiseUI.scene import records, volumes
+    from VesselWallDenoiseUI.scene import volumes
     from VesselWallDenoiseUI.scene.ParameterNode import Parameter
 
     fast, long = 100 + np.random.default_rng(0).normal(0, 5, (2, 3, 130, 130))
@@ -108,7 +108,7 @@ def test_propose_and_compute_choose_the_same_squares_as_the_command_line(user, l
     long[:, :, :60] += 25 * np.sin(np.arange(130) / 3)[:, None]
     scan, reference = map(slicer.util.addVolumeFromArray, (fast, long))
     logic.setReference(scan, reference)
-    workspace, unmoved = logic.workspace(scan), records.alignmentToRecord(measure.Alignment())
+    workspace, unmoved = logic.workspace(scan), measure.alignment_record(measure.Alignment())
     workspace.parameters.store(Parameter.ALIGNMENT, unmoved, workspace.alignmentKey())
     scan_volume, long_scan = volumes.storedVolume(scan), measure.Scan(volumes.storedVolume(reference))
     expected = [square.centre for square in measure.choose_squares(scan_volume, long_scan).squares]

@@ -21,6 +21,7 @@ from VesselWallDenoiseLib.study.scoring.volumes import list_for_reading, volume_
 from .jobs import packages
 from .logic.Display import display
 from .panel import preferences
+from .panel.CheckSection import CHECK_FINDING
 from .panel.RoiSection import FIND_WALL
 from .scene import ComparisonViews as comparison
 from .scene import layouts, rois, views, volumes
@@ -74,6 +75,7 @@ class SelfTest:
         self._changeStrength()
         self._showThreePlanesAndReference()
         self._loadAnotherPatient()
+        self._checkScanAndSpot()
         self._measureWall()
         self._visitAnotherModule()
         self._scoreQuality()
@@ -140,25 +142,34 @@ class SelfTest:
         self._rest()
         self._checkRows(self._pair)
 
-    def _measureWall(self) -> None:
+    def _checkScanAndSpot(self) -> None:
+        section = self._panel.checks
+        self._click(section.scanButton)
+        self._case.assertIn("SNR", section.aboutScan.text)
+        self._clickMiddleWith(section.tools[CHECK_FINDING])
+        self._case.assertIn("This is not noise", section.verdict.text, "That spot is an artery's lumen.")
+        self._checkOnScreen(section.verdict)
+
+    def _clickMiddleWith(self, tool: Any) -> None:
         """Places the point by code, where a user would click."""
-        scan, section = volumes.storedVolume(display.scan), self._panel.rois
+        scan = volumes.storedVolume(display.scan)
         middle = scan.index_to_world @ [*(size // 2 for size in scan.voxels.shape[::-1]), 1]
         view = comparison.ownViews()[1, "Axial"].GetSliceNode()
-        self._click(section.tools[FIND_WALL])
+        self._click(tool)
         slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode").SetCursorPositionXYZ([1, 1, 0], view)
         self._panel.placer.markup.AddControlPointWorld(*volumes.pointsToWorld(middle[:3], None)[0])
         self._rest()
         self._panel.placer.stop()
+
+    def _measureWall(self) -> None:
+        section = self._panel.rois
+        self._clickMiddleWith(section.tools[FIND_WALL])
         original, denoised, reference = section.measurements[:3]
         self._case.assertGreater(denoised.snr, original.snr)
         self._case.assertAlmostEqual(reference.thickness_mm, SAMPLE_WALL_MM, delta=0.15)
         names = nodeOfKind(Kind.ROI_NAMES, display.scan)
         self._case.assertEqual(names.GetNthControlPointLabel(0), original.roi)
-        table = section.table.widget
-        self._case.assertEqual(
-            table.visibleRegion().boundingRect().height(), table.height, "It is off screen."
-        )
+        self._checkOnScreen(section.table.widget)
         self._case.assertFalse(section.plot.widget.chart().GetLegend().GetInline())
 
     def _visitAnotherModule(self) -> None:
@@ -226,6 +237,10 @@ class SelfTest:
         slicer.mrmlScene.RemoveNode(self._pair[1])  # as the Data module does
         self._rest()
         self._checkRows([scan])
+
+    def _checkOnScreen(self, widget: Any) -> None:
+        seen = widget.visibleRegion().boundingRect().height()
+        self._case.assertEqual(seen, widget.height, "The answer is off the screen.")
 
     def _checkRows(self, expected: list[Node], planes: tuple[str, ...] = ("Axial",)) -> None:
         """The views on the screen show these volumes, whole, with one slice and one zoom in each column."""

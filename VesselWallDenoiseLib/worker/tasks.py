@@ -13,6 +13,8 @@ from ..errors import InputError
 from ..volume import Volume
 
 if TYPE_CHECKING:
+    from ..check.finding import FindingCheck
+    from ..check.scan import ScanCheck
     from ..measure import Alignment, BrisqueResult, RadiomicsResult, Scan
     from ..rois import SquareRoi
 
@@ -32,6 +34,23 @@ def denoise(
     if kind := kind_by_voxels(scan.voxels):
         logging.getLogger(__name__).warning("This seems to be %s, and no MR magnitude image.", kind)
     return Denoiser(model)(scan, match=match, progress=progress)
+
+
+def check_scan(scan: Volume, model: str, file: Path | None, progress: Progress) -> ScanCheck:
+    from ..check.scan import check_scan
+
+    return check_scan(_with_provenance_of(file, scan), model=model, progress=progress)
+
+
+def check_finding(
+    scan: Volume, point: list[float], model: str, file: Path | None, progress: Progress
+) -> FindingCheck:
+    """The noise of a scan that was denoised before is no longer what made its spots, so that is told."""
+    from ..check.finding import check_finding
+
+    if warning := _with_provenance_of(file, scan).provenance.earlier_denoising:
+        logging.getLogger(__name__).warning(warning)
+    return check_finding(scan, point, model=model)
 
 
 def _with_provenance_of(file: Path | None, scan: Volume) -> Volume:

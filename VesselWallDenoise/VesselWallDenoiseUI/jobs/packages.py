@@ -11,12 +11,17 @@ from packaging.requirements import InvalidRequirement, Requirement
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import MissingPackageError
+from VesselWallDenoiseLib.inference.cards import ModelCard
 
 from .PythonProcess import PythonProcess
 
 # What to import, and what to ask pip for if that cannot be found.
 FOR_DENOISING = {"onnxruntime": "onnxruntime>=1.23"}
 FOR_WANG_MODELS = {"pywt": "PyWavelets>=1.5"}
+
+
+def forModel(card: ModelCard) -> dict[str, str]:
+    return FOR_DENOISING | (FOR_WANG_MODELS if card.reconstruction else {})
 
 
 def isInstalled(module: str) -> bool:

@@ -7,7 +7,7 @@ from slicer.i18n import tr as _
 from VesselWallDenoiseLib.errors import InputError
 
 from ..scene import ComparisonViews as comparison
-from ..scene import alignedReference, layouts, roiNames, rois, views, volumes
+from ..scene import alignedReference, checkedSpot, layouts, roiNames, rois, views, volumes
 from ..scene.ParameterNode import Parameter, ParameterNode
 from ..scene.Result import Result
 from ..scene.SharedWindows import SharedWindows
@@ -154,6 +154,7 @@ class Display:
         if isNewScan:
             rois.showOnlyRoisOf(scan)
         roiNames.update(scan)
+        checkedSpot.update(workspace)
         workspace.squares.updateOutlines()
 
     def _rowsOf(self, workspace: Workspace) -> comparison.Rows:

@@ -1,7 +1,7 @@
 """Every workflow of the module. The panel and scripts both call these, and nothing here touches a widget."""
 
 from ..scene.Workspace import Workspace
-from . import denoising, export, measuring, quality, radiomics, references
+from . import checks, denoising, export, measuring, quality, radiomics, references
 from .Display import display
 
 
@@ -29,6 +29,10 @@ class VesselWallDenoiseLogic:
     setStrength = staticmethod(denoising.setStrength)
     previewStrength = staticmethod(denoising.previewStrength)
     deleteResult = staticmethod(denoising.deleteResult)
+
+    checkScan = staticmethod(checks.checkScan)
+    checkFinding = staticmethod(checks.checkFinding)
+    clearFinding = staticmethod(checks.clearFinding)
 
     show = display.show
     setPlanes = display.setPlanes

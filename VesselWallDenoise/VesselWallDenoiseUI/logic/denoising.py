@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL, read_card
+from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL, ModelCard, read_card
 from VesselWallDenoiseLib.inference.strength import check_strength
 from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
@@ -56,18 +57,19 @@ def denoise(
             setStrength(result.node, strength)
         return result.node
 
-    volume = volumes.storedVolume(scan)
+    arguments = modelArguments(scan, card, scan.GetParentTransformNode())
+    arguments["match"] = volumes.storedVolume(workspace.reference) if matchNoise else None
+    request = WorkerRequest(tasks.denoise, arguments)
+    return BackgroundJob(_("Denoising…"), request, add, nodes=[scan], needs=packages.forModel(card))
+
+
+def modelArguments(scan: Node, card: ModelCard, frame: Node) -> dict[str, Any]:
+    """What every task that runs a model takes: the scan as it lies in `frame`, its file, and the model."""
+    volume = volumes.volumeIn(frame, scan)
     if kindOf(scan) == Kind.RESULT:  # its own scan was deleted
         volume = replace(volume, provenance=Result(scan).provenance)
-    arguments = {
-        "scan": volume,
-        "model": str(card.folder.resolve()),
-        "match": volumes.storedVolume(workspace.reference) if matchNoise else None,
-        "file": next(filter(Path.is_file, volumes.sourceFiles(scan)), None),
-    }
-    needs = packages.FOR_DENOISING | (packages.FOR_WANG_MODELS if card.reconstruction else {})
-    request = WorkerRequest(tasks.denoise, arguments)
-    return BackgroundJob(_("Denoising…"), request, add, nodes=[scan], needs=needs)
+    file = next(filter(Path.is_file, volumes.sourceFiles(scan)), None)
+    return {"scan": volume, "file": file, "model": str(card.folder.resolve())}
 
 
 def setStrength(result: Node, strength: float) -> None:

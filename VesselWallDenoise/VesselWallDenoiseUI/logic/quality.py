@@ -3,13 +3,13 @@
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.measure import BrisqueResult
+from VesselWallDenoiseLib.measure import BrisqueResult, brisque_record
 from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import WorkerRequest
 
 from ..jobs.BackgroundJob import BackgroundJob
-from ..scene import records, views, volumes
+from ..scene import views, volumes
 from ..scene.ParameterNode import Parameter
 from ..scene.Result import Result
 from ..scene.StrengthBlender import blender
@@ -84,7 +84,7 @@ def brisque(scan: Node) -> BackgroundJob[BrisqueResult]:
     cacheKey = workspace.comparisonKey()
 
     def store(result: BrisqueResult) -> BrisqueResult:
-        workspace.parameters.store(Parameter.BRISQUE, records.brisqueToRecord(result), cacheKey)
+        workspace.parameters.store(Parameter.BRISQUE, brisque_record(result), cacheKey)
         return result
 
     return BackgroundJob(_("Scoring…"), request, store, nodes=list(workspace.namedVolumes().values()))

@@ -5,13 +5,13 @@ from dataclasses import replace
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.measure import Alignment
+from VesselWallDenoiseLib.measure import Alignment, alignment_record
 from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import WorkerRequest
 
 from ..jobs.BackgroundJob import BackgroundJob
-from ..scene import records, volumes
+from ..scene import volumes
 from ..scene.ParameterNode import Parameter
 from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
@@ -75,7 +75,7 @@ def register(scan: Node, reference: Node = None) -> BackgroundJob[Alignment]:
         if earlier:  # figures that are stored in the scene rest on it, so it is checked and not replaced
             answer = replace(earlier, anatomy_correlation=answer.anatomy_correlation)
         workspace.parameters.set(Parameter.REFUSAL, None)
-        workspace.parameters.store(Parameter.ALIGNMENT, records.alignmentToRecord(answer), cacheKey)
+        workspace.parameters.store(Parameter.ALIGNMENT, alignment_record(answer), cacheKey)
         return answer
 
     frame = volumes.frameOf(workspace.scan)

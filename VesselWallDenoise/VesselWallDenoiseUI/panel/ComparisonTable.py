@@ -60,7 +60,10 @@ class ComparisonTable:
         if [row.caption for row in rows] != [row.caption for row in earlier]:
             table.setColumnWidth(0, max(map(self._captionWidth, rows), default=0))
         # No heading or number is ever clipped: where they do not fit, the table scrolls sideways.
-        texts = [*(line for each in headings for line in each.split(" ", 1)), *(c for r in rows for c in r.cells)]
+        texts = [
+            *(line for each in headings for line in each.split(" ", 1)),
+            *(c for r in rows for c in r.cells),
+        ]
         longest = sorted(set(texts), key=len)[-3:]
         columnWidth = max(map(self._metrics[True].horizontalAdvance, longest), default=0) + _CELL_MARGIN
         table.horizontalHeader().minimumSectionSize = columnWidth

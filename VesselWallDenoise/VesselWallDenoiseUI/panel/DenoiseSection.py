@@ -59,7 +59,7 @@ class DenoiseSection(Section):
         self.matchBox.enabled = bool(workspace and workspace.reference)
         self.matchBox.checked = self._matchesNoise()
         self.result.refresh()
-        chosen = self._chosenModel()
+        chosen = self.chosenModel()
         widgets.offer(self.modelBox, list(map(self._titleOf, self._models)), list(self._models).index(chosen))
         widgets.say(self.modelSummary, "" if workspace and workspace.result else self._models[chosen].summary)
         self.modelBox.toolTip = widgets.plainTip(self._models[chosen].summary)
@@ -78,7 +78,7 @@ class DenoiseSection(Section):
         name = card.name if card.name == model else _("{name}, trained here").format(name=card.name)
         return f"{purpose} ({name})" if (purpose := titleOfPurpose(card.purpose)) else name
 
-    def _chosenModel(self) -> str:
+    def chosenModel(self) -> str:
         if not self._models:
             raise ModelError(_("No model was found. Install the extension again."))
         stored = ParameterNode().get(Parameter.MODEL)
@@ -99,7 +99,7 @@ class DenoiseSection(Section):
         return bool(workspace and workspace.reference and ParameterNode().get(Parameter.MATCH_NOISE))
 
     def _denoise(self) -> None:
-        model, matchNoise = self._chosenModel(), self._matchesNoise()
+        model, matchNoise = self.chosenModel(), self._matchesNoise()
         strength = 1.0 if matchNoise else preferences.openingStrength(self._models[model].name)
         job = self.logic.denoise(self.scan, model, strength=strength, matchNoise=matchNoise)
         self.status.follow(job, display.showIfChosen)

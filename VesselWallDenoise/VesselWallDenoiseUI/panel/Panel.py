@@ -17,6 +17,7 @@ from ..scene.PointPlacer import PointPlacer
 from ..scene.SceneObserver import SceneObserver
 from ..scene.StrengthBlender import blender
 from . import widgets
+from .CheckSection import CheckSection
 from .DenoiseSection import DenoiseSection
 from .QualitySection import QualitySection
 from .RadiomicsSection import RadiomicsSection
@@ -35,11 +36,12 @@ class Panel:
         context = PanelContext(logic, self.placer, self._updateSoon)
         self.scans = ScansSection(context)
         self.denoise = DenoiseSection(context)
+        self.checks = CheckSection(context, self.denoise.chosenModel)
         self.rois = RoiSection(context)
         self.radiomics = RadiomicsSection(context, lambda: self.denoise.radiomicsModel)
         self.quality = QualitySection(context)
         self.scoring = ScoringSection(context)
-        steps = (self.scans, self.denoise, self.rois, self.radiomics, self.quality)
+        steps = (self.scans, self.denoise, self.checks, self.rois, self.radiomics, self.quality)
         self.sections = (*steps, self.scoring)
         self.notice = widgets.label()
         self._steps = widgets.column(*(section.widget for section in steps))

@@ -23,7 +23,6 @@ from .Section import PanelContext, Section
 from .SegmentControls import SegmentControls
 
 FIND_WALL = "find wall"
-LAYOUT_MILLISECONDS = 50  # a widget that has just appeared gets its place only later
 
 
 class RoiSection(Section):
@@ -77,7 +76,6 @@ class RoiSection(Section):
             self.segments.widget,
             collapsed=False,
         )
-        self._revealTimer = widgets.timer(lambda: widgets.reveal(self._tableArea))
 
     def refresh(self) -> None:
         workspace = self.workspace
@@ -100,7 +98,6 @@ class RoiSection(Section):
 
     def close(self) -> None:
         super().close()
-        self._revealTimer.stop()
         self.plot.close()
 
     def _showTable(
@@ -122,7 +119,7 @@ class RoiSection(Section):
         curves = [self._nodes[roi] for roi in self._roiOfRow]
         if self._newCurve in curves:
             self.table.scrollToRow(curves.index(self._newCurve))
-            self._revealTimer.start(LAYOUT_MILLISECONDS)
+            self.revealSoon(self._tableArea)
             self._newCurve = None
 
     def _showProfile(

@@ -12,10 +12,9 @@ from VesselWallDenoiseLib.study.scoring.scores import DELINEATION, QUALITY, SCOR
 from ..logic.BlindedScoring import BlindedScoring
 from ..scene import views
 from . import widgets
-from .Section import PanelContext, Section
+from .Section import LAYOUT_MILLISECONDS, PanelContext, Section
 
 BACK_KEY = "Backspace"
-LAYOUT_MILLISECONDS = 100
 TITLES = {
     QUALITY: _("Image quality and artefacts"),
     DELINEATION: _("Delineation of the vessel and its branches"),

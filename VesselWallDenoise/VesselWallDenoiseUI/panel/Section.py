@@ -12,6 +12,8 @@ from . import widgets
 from .StatusArea import StatusArea
 from .widgets import Widget
 
+LAYOUT_MILLISECONDS = 100
+
 
 @dataclass(frozen=True)
 class PanelContext:
@@ -30,6 +32,8 @@ class Section:
     def __init__(self, context: PanelContext) -> None:
         self.logic, self.placer = context.logic, context.placer
         self.status = StatusArea(context.onChange)
+        self._toReveal: Widget = None
+        self._revealTimer = widgets.timer(lambda: widgets.reveal(self._toReveal))
 
     @property
     def scan(self) -> Node:
@@ -67,9 +71,15 @@ class Section:
             button.enabled = self.scan is not None
             button.checked = tool == self.placer.tool
 
+    def revealSoon(self, widget: Widget) -> None:
+        """Scroll to an answer. A widget that has just appeared gets its place only later."""
+        self._toReveal = widget
+        self._revealTimer.start(LAYOUT_MILLISECONDS)
+
     def refresh(self) -> None:
         """Show the scene as it is. This changes no node and starts no job."""
         raise NotImplementedError
 
     def close(self) -> None:
         self.status.reset()
+        self._revealTimer.stop()

@@ -9,6 +9,7 @@ import qt
 import slicer
 
 Widget = Any
+_LAYOUT_REQUEST = 76  # QEvent.LayoutRequest
 
 
 def button(text: str, tip: str, onClick: Callable[[], None], *, checkable: bool = False) -> Widget:
@@ -162,6 +163,7 @@ def shortcut(key: str, target: Widget) -> Any:
 
 def reveal(widget: Widget) -> None:
     """Scroll Slicer's module panel just far enough to show the whole widget."""
+    slicer.app.sendPostedEvents(None, _LAYOUT_REQUEST)
     area = widget.parentWidget()
     while area and not area.inherits("QScrollArea"):
         area = area.parentWidget()

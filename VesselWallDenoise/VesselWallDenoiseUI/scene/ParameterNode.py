@@ -38,6 +38,8 @@ class Parameter(StrEnum):
     REFUSAL = "AlignmentRefusal"
     CONCORDANCE = "Concordance"
     BRISQUE = "Brisque"
+    SCAN_CHECK = "ScanCheck"
+    FINDING_CHECK = "FindingCheck"
 
 
 @dataclass(frozen=True)

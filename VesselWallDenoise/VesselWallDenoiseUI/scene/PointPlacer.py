@@ -35,7 +35,7 @@ class PointPlacer:
         self._onFinished = onFinished
 
     def pick(self, tool: str, scan: Node, onClick: Callable[[Click], None], *, repeatedly: bool) -> None:
-        pointer = rois.addMarkup("vtkMRMLMarkupsFiducialNode", "Pointer", Kind.POINTER, scan)
+        pointer = rois.addMarkup(rois.POINTS, "Pointer", Kind.POINTER, scan)
         pointer.SetSaveWithScene(False)
         pointer.GetDisplayNode().SetSaveWithScene(False)
         self._start(tool, pointer, persistent=repeatedly)

@@ -50,9 +50,7 @@ class Squares:
     def add(self, squares: list[SquareRoi]) -> None:
         """A square's normal is its control point's third axis, which Slicer saves with it."""
         frame = volumes.frameOf(self.scan)
-        points = self.points or rois.addMarkup(
-            "vtkMRMLMarkupsFiducialNode", "Squares", Kind.SQUARES, self.scan
-        )
+        points = self.points or rois.addMarkup(rois.POINTS, "Squares", Kind.SQUARES, self.scan)
         with slicer.util.NodeModify(points):
             for square in squares:
                 centre, ahead = volumes.pointsToWorld([square.centre, square.centre + square.normal], frame)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -109,6 +109,16 @@ class Workspace:
         stored = self.parameters.loadIfCurrent(Parameter.BRISQUE, self.comparisonKey())
         return stored and records.brisqueFromRecord(stored)
 
+    @property
+    def scanCheck(self) -> records.Record | None:
+        """The last answer of Check this scan, if the scan has neither changed nor moved since."""
+        return self._aboutScan(Parameter.SCAN_CHECK)
+
+    @property
+    def findingCheck(self) -> records.Record | None:
+        """The same for Is this real?"""
+        return self._aboutScan(Parameter.FINDING_CHECK)
+
     def namedVolumes(self) -> dict[str, Node]:
         """The volumes that are compared, by the names that results and exported tables give them."""
         results = self.results
@@ -145,6 +155,9 @@ class Workspace:
             raise InputError(self.refusal or _("The reference is not registered yet. Wait for that."))
         return self.scans()
 
+    def scanKey(self) -> CacheKey:
+        return self._keyOf([self.scan])
+
     def alignmentKey(self) -> CacheKey:
         return self._keyOf([self.scan, self.reference])
 
@@ -153,12 +166,16 @@ class Workspace:
         cacheKey = self._keyOf(filter(None, [self.scan, *(each.node for each in results), self.reference]))
         return cacheKey.including(np.array([100 * result.strength for result in results]))
 
+    def _aboutScan(self, name: Parameter) -> Any:
+        return self._loadIfCurrent(name, self.scanKey)
+
     def _aboutReference(self, name: Parameter) -> Any:
-        if not (self.reference and self.parameters.has(name)):
-            return None
+        return self._loadIfCurrent(name, self.alignmentKey) if self.reference else None
+
+    def _loadIfCurrent(self, name: Parameter, cacheKey: Callable[[], CacheKey]) -> Any:
         try:
-            return self.parameters.loadIfCurrent(name, self.alignmentKey())
-        except InputError:  # an unusable reference is reported under Scans, and must not empty the tables
+            return self.parameters.loadIfCurrent(name, cacheKey()) if self.parameters.has(name) else None
+        except InputError:  # an unusable volume is reported under Scans, and must not empty the other tables
             return None
 
     def _keyOf(self, nodes: Iterable[Node]) -> CacheKey:

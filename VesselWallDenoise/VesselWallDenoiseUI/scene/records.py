@@ -1,21 +1,10 @@
-"""The library's results as a scene stores them. These keys are in users' files: never change one."""
+"""Reading the library's `alignment_record` and `brisque_record` from a scene. Version 1 lacks some keys."""
 
 from typing import Any
 
 from VesselWallDenoiseLib.measure import Alignment, BrisqueResult
 
 Record = dict[str, Any]
-
-
-def alignmentToRecord(alignment: Alignment) -> Record:
-    return {
-        "matrix": list(alignment.matrix),
-        "gain": alignment.gain,
-        "shift_mm": alignment.shift_mm,
-        "rotation_degrees": alignment.rotation_degrees,
-        "correlation": alignment.correlation,
-        "anatomy_correlation": alignment.anatomy_correlation,
-    }
 
 
 def alignmentFromRecord(record: Record) -> Alignment:
@@ -27,16 +16,6 @@ def alignmentFromRecord(record: Record) -> Alignment:
         correlation=record["correlation"],
         anatomy_correlation=record.get("anatomy_correlation"),
     )
-
-
-def brisqueToRecord(result: BrisqueResult) -> Record:
-    return {
-        "scores": result.scores,
-        "window": list(result.window),
-        "crop_mm": result.crop_mm,
-        "slices": result.slices,
-        "notes": result.notes,
-    }
 
 
 def brisqueFromRecord(record: Record) -> BrisqueResult:

@@ -53,7 +53,7 @@ def _placeBeside(curve: Node) -> np.ndarray | None:
 
 
 def _addPointList(scan: Node) -> Node:
-    node = rois.addMarkup("vtkMRMLMarkupsFiducialNode", "ROI names", Kind.ROI_NAMES, scan, isHelper=True)
+    node = rois.addMarkup(rois.POINTS, "ROI names", Kind.ROI_NAMES, scan, isHelper=True)
     node.SetLocked(True)
     display = node.GetDisplayNode()
     display.SetSelectedColor(1, 1, 0.8)

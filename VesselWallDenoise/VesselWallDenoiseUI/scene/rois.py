@@ -17,6 +17,7 @@ from .tags import Kind, kindOf, nodesOfKind, sourceOf, tag, taggedNodes
 from .volumes import Node
 
 CURVE = "vtkMRMLMarkupsClosedCurveNode"
+POINTS = "vtkMRMLMarkupsFiducialNode"
 _ARTERY_POINT_MM = 0.35
 COLOURS = {
     Tissue.WALL: (1.0, 0.75, 0.1),
@@ -103,7 +104,7 @@ def segmentsOf(segmentation: Node) -> dict[str, str]:
 
 def showOnlyRoisOf(scan: Node) -> None:
     """Hide the curves, squares and segments of every other scan, and of scans that have been deleted."""
-    for node in taggedNodes(Kind.ROI, Kind.ROI_NAMES, Kind.SQUARES, Kind.SQUARE_OUTLINES):
+    for node in taggedNodes(Kind.ROI, Kind.ROI_NAMES, Kind.CHECKED_SPOT, Kind.SQUARES, Kind.SQUARE_OUTLINES):
         node.SetDisplayVisibility(scan is not None and sourceOf(node) is scan)
     own = scan and ParameterNode(scan).getNode(Parameter.SEGMENTATION)
     for parameters in taggedNodes(Kind.PARAMETERS):

@@ -1,7 +1,7 @@
 """How the module marks its nodes in a scene. These names are in users' files: never change their meaning.
 
-Version 2 added a result's provenance and purpose, BRISQUE's notes, and a refused reference. Version 1 is
-read as it is: each reader has a default for what that version lacks.
+Version 2 added a result's provenance and purpose, BRISQUE's notes, a refused reference and the checks.
+Version 1 is read as it is: each reader has a default for what that version lacks.
 """
 
 from enum import StrEnum
@@ -26,6 +26,7 @@ class Kind(StrEnum):
     ALIGNED_REFERENCE = "AlignedReference"
     ROI_NAMES = "RoiNames"
     SQUARE_OUTLINES = "SquareOutlines"
+    CHECKED_SPOT = "CheckedSpot"
     POINTER = "Pointer"
     REGION = "Region"
 
