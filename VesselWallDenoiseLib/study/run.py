@@ -4,11 +4,10 @@ import logging
 import traceback
 from collections.abc import Callable, Iterable
 from importlib.metadata import version
-from importlib.util import find_spec
 from pathlib import Path
 
 from .. import __version__, io
-from ..errors import Cancelled, InputError, MissingPackageError, OutputError, VesselWallDenoiseError
+from ..errors import Cancelled, InputError, OutputError, VesselWallDenoiseError
 from ..io.formats import image_extension
 from ..measure.radiomics.features import require_pyradiomics
 from ..measure.radiomics.square_choice import check_square_count
@@ -66,8 +65,6 @@ def run_study(
     """
     fast, reference, out = Path(fast), Path(reference), Path(out)
     report, tell = progress or (lambda done: None), say or (lambda line: None)
-    if not find_spec("jinja2"):
-        raise MissingPackageError('The study needs Jinja2. Run: pip install "vessel-wall-denoise[study]"')
     check_square_count(squares)
     people, unpaired = pair_people(fast, reference, Path(rois) if rois else None)
     if example and example not in (person.name for person in people):
