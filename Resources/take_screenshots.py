@@ -12,6 +12,7 @@ from VesselWallDenoiseUI.scene import views
 
 FOLDER = Path(__file__).parent
 LUMEN = np.array([-25.5, -25.5, 4.8])  # of the sample's middle artery, in RAS
+BRIGHT_SPOT = (-13.0, -36.1, 4.8)
 
 slicer.util.selectModule("VesselWallDenoise")
 widget = slicer.util.getModuleWidget("VesselWallDenoise")
@@ -76,8 +77,9 @@ panel.rois.arteryBox.currentText = "BA"
 logic.findWall(sample, LUMEN, (0, 0, 1), "BA")
 add_ellipse(sample, "csf", 4.3, 2, 1)
 add_ellipse(sample, "parenchyma", -9.7, 2, 2)
-look_at(np.add(LUMEN, (0, -3, 0)), 21)
-save("measure.png", panel.denoise, panel.rois)
+logic.checkFinding(sample, BRIGHT_SPOT).wait()
+look_at(np.add(LUMEN, (0, -3.5, 0)), 22)
+save("measure.png", panel.checks, panel.rois)
 
 click(panel.radiomics.computeButton)
 logic.showReference()

@@ -9,7 +9,9 @@ slicer = pytest.importorskip("slicer")
 
 
 def ring():
-    return slicer.mrmlScene.GetFirstNodeByName("Checked spot")
+    from VesselWallDenoiseUI.scene.tags import Kind, taggedNodes
+
+    return next(iter(taggedNodes(Kind.CHECKED_SPOT)), None)
 
 
 def test_check_this_scan_gives_the_librarys_words_until_the_scan_changes(
@@ -43,7 +45,11 @@ def test_a_click_in_the_result_is_measured_in_the_original_where_it_is_shown(
     assert user.workspace.findingCheck["contrast"] == pytest.approx(expected.contrast, abs=0.02)
     assert f"Ringed spot: {expected.sentences()[0]}" in user.reads()
     centre = np.multiply(expected.centre, (-1, -1, 1)) + shift
-    np.testing.assert_allclose(ring().GetNthControlPointPositionWorld(0), centre, atol=0.45)
+    np.testing.assert_allclose(ring().GetPolyData().GetCenter(), centre, atol=0.45)
+    red, green, _ = np.moveaxis(application.lower.picture().astype(int), -1, 0)
+    rows, columns = np.nonzero(green - red > 50)
+    assert len(rows) > 20, "the ring is not in the slice that is shown"
+    assert np.hypot(rows - rows.mean(), columns - columns.mean()).min() > 15, "the ring covers the spot"
 
     user.click(user.panel.checks.tools["check finding"])
     assert ring() is None

@@ -14,11 +14,12 @@ from VesselWallDenoiseLib.worker.job import WorkerRequest
 
 from ..jobs import packages
 from ..jobs.BackgroundJob import BackgroundJob
-from ..scene import volumes
+from ..scene import views, volumes
 from ..scene.ParameterNode import Parameter
 from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
 from .denoising import modelArguments
+from .Display import display
 
 if TYPE_CHECKING:
     from VesselWallDenoiseLib.check.finding import FindingCheck
@@ -74,6 +75,8 @@ def checkFinding(
     def store(finding: FindingCheck) -> FindingCheck:
         record = finding.to_record() | {"sentences": finding.sentences()}
         workspace.parameters.store(Parameter.FINDING_CHECK, record, cacheKey)
+        if workspace.scan is display.scan:  # the spot's centre may lie a slice or two from the click
+            views.scrollTo(volumes.pointsToWorld(finding.centre, frame)[0])
         return finding
 
     arguments = modelArguments(workspace.scan, card, frame)

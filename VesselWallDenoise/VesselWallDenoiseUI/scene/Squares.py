@@ -12,7 +12,7 @@ from VesselWallDenoiseLib.measure.geometry.planes import Plane
 from VesselWallDenoiseLib.rois import SquareRoi, Tissue
 
 from . import rois, volumes
-from .tags import Kind, nodeOfKind, tag
+from .tags import Kind, nodeOfKind
 from .volumes import Node
 
 _PLANES = ("sagittal", "coronal", "axial")  # the command line reads a square's plane from its label
@@ -95,19 +95,8 @@ class Squares:
         mesh = vtk.vtkPolyData()
         mesh.SetPoints(vertices)
         mesh.SetPolys(walls)
-        (self.outlines or self._addOutlines()).SetAndObservePolyData(mesh)
-        self.outlines.SetAttribute("DrawnFor", drawnFor)
-
-    def _addOutlines(self) -> Node:
-        model, display = slicer.vtkMRMLModelNode(), slicer.vtkMRMLModelDisplayNode()
-        for node in (model, display):
-            node.SetHideFromEditors(True)
-            node.SetSaveWithScene(False)
-            slicer.mrmlScene.AddNode(node)
-        tag(model, Kind.SQUARE_OUTLINES, self.scan)
-        display.SetColor(*rois.COLOURS[Tissue.OTHER])
-        display.SetVisibility2D(True)
-        display.SetSliceIntersectionThickness(2)
-        display.SetVisibility3D(False)
-        model.SetAndObserveDisplayNodeID(display.GetID())
-        return model
+        model = self.outlines or rois.addOutlineModel(
+            Kind.SQUARE_OUTLINES, self.scan, rois.COLOURS[Tissue.OTHER]
+        )
+        model.SetAndObservePolyData(mesh)
+        model.SetAttribute("DrawnFor", drawnFor)

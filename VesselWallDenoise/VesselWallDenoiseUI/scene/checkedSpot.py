@@ -1,13 +1,14 @@
 """A ring in the views around the spot that Is this real? last measured."""
 
-import numpy as np
 import slicer
+import vtk
 
 from . import rois, volumes
 from .tags import Kind, nodeOfKind
 from .Workspace import Workspace
 
-_CLEARANCE_MM = 2.0  # so that the ring does not touch the spot
+_COLOUR = (0.2, 1.0, 1.0)
+_CLEARANCE_MM = 1.0  # so that the ring does not touch the spot
 
 
 def update(workspace: Workspace) -> None:
@@ -16,16 +17,16 @@ def update(workspace: Workspace) -> None:
         if node:
             slicer.mrmlScene.RemoveNode(node)
         return
-    centre = volumes.pointsToWorld(finding["centre"], volumes.frameOf(workspace.scan))
-    if node and np.allclose(rois.definedPoints(node), centre):
-        return
-    node = node or rois.addMarkup(
-        rois.POINTS, "Checked spot", Kind.CHECKED_SPOT, workspace.scan, isHelper=True
-    )
-    slicer.util.updateMarkupsControlPointsFromArray(node, centre, world=True)
-    node.SetLocked(True)
-    display = node.GetDisplayNode()
-    display.SetSelectedColor(0.2, 1, 1)
-    display.SetGlyphType(display.Circle2D)
-    display.SetUseGlyphScale(False)
-    display.SetGlyphSize(finding["diameter_mm"] + _CLEARANCE_MM)
+    (centre,) = volumes.pointsToWorld(finding["centre"], volumes.frameOf(workspace.scan))
+    radius = finding["diameter_mm"] / 2 + _CLEARANCE_MM
+    drawnFor = str([*centre, radius])
+    if not (node and node.GetAttribute("DrawnFor") == drawnFor):
+        sphere = vtk.vtkSphereSource()
+        sphere.SetCenter(*centre)
+        sphere.SetRadius(radius)
+        sphere.SetThetaResolution(32)
+        sphere.SetPhiResolution(32)
+        sphere.Update()
+        node = node or rois.addOutlineModel(Kind.CHECKED_SPOT, workspace.scan, _COLOUR)
+        node.SetAndObservePolyData(sphere.GetOutput())
+        node.SetAttribute("DrawnFor", drawnFor)

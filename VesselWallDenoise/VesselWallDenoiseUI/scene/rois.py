@@ -69,6 +69,22 @@ def addMarkup(nodeClass: str, name: str, kind: Kind, scan: Node, *, isHelper: bo
     return node
 
 
+def addOutlineModel(kind: Kind, scan: Node, colour: tuple[float, ...]) -> Node:
+    """An unsaved model, of which the slice views draw only the outline that they cut through it."""
+    model, display = slicer.vtkMRMLModelNode(), slicer.vtkMRMLModelDisplayNode()
+    for node in (model, display):
+        node.SetHideFromEditors(True)
+        node.SetSaveWithScene(False)
+        slicer.mrmlScene.AddNode(node)
+    tag(model, kind, scan)
+    display.SetColor(*colour)
+    display.SetVisibility2D(True)
+    display.SetVisibility3D(False)
+    display.SetSliceIntersectionThickness(2)
+    model.SetAndObserveDisplayNodeID(display.GetID())
+    return model
+
+
 def addCurve(name: str, scan: Node, framePoints: np.ndarray | None = None) -> Node:
     curve = addMarkup(CURVE, name, Kind.ROI, scan)
     if tissue_of(name) in (Tissue.WALL, Tissue.LUMEN):  # points of a fixed size on the screen would hide it

@@ -34,7 +34,7 @@ class Kind(StrEnum):
 _MARKUP = "vtkMRMLMarkupsNode"
 _CLASSES = {
     Kind.PARAMETERS: "vtkMRMLScriptedModuleNode",
-    Kind.SQUARE_OUTLINES: "vtkMRMLModelNode",
+    **dict.fromkeys((Kind.SQUARE_OUTLINES, Kind.CHECKED_SPOT), "vtkMRMLModelNode"),
     **dict.fromkeys((Kind.RESULT, Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.ALIGNED_REFERENCE), VOLUME_CLASS),
 }
 

@@ -144,3 +144,10 @@ def normalUnderCursor() -> np.ndarray | None:
 def lookAt(worldRas: np.ndarray) -> None:
     for view in viewsOnScreen():
         view.GetSliceNode().JumpSliceByCentering(*worldRas)
+
+
+def scrollTo(worldRas: np.ndarray) -> None:
+    """Show the slices through a point, without panning."""
+    for view in viewsOnScreen():
+        view.GetSliceNode().JumpSliceByOffsetting(*worldRas)
+        view.SnapSliceOffsetToIJK()
