@@ -71,7 +71,12 @@ def test_the_papers_networks_have_the_papers_size():
         assert sum(each.numel() for each in network.parameters()) == pytest.approx(31.0e6, abs=0.05e6)
         slices = torch.empty(2, 1, 640, 640)
         assert network(slices).shape == slices.shape
-        assert discriminator[:-2](slices).shape == (2, 1, 78, 78)  # 640 / 8, less two unpadded pixels
+        assert torch.nn.Sequential(*[*discriminator][:-2])(slices).shape == (
+            2,
+            1,
+            78,
+            78,
+        )  # 640 / 8, less two unpadded pixels
 
 
 def test_patches_are_turned_and_mirrored_pieces_of_the_latest_examples():

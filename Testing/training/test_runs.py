@@ -110,10 +110,8 @@ def test_a_seed_gives_the_same_weights_and_a_model_is_never_replaced(trained, tm
 
 def test_a_stopped_run_fails_and_resumes_within_its_minutes(cohort, settings_file, tmp_path):
     out = tmp_path / "model"
-    arguments = command(
-        "wang", cohort, out, settings_file(checkpoint_minutes=0.005, **TINY), "--minutes", 0.05
-    )
-    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as first:
+    arguments = command("wang", cohort, out, settings_file(checkpoint_minutes=0.005, **TINY), "--minutes")
+    with subprocess.Popen([*arguments, "5"], stdout=subprocess.DEVNULL) as first:
         while first.poll() is None and not (tmp_path / "model-run" / "checkpoint.ckpt").exists():
             time.sleep(0.02)
         first.terminate()
@@ -121,7 +119,7 @@ def test_a_stopped_run_fails_and_resumes_within_its_minutes(cohort, settings_fil
     assert not out.exists()
     with pytest.raises(VesselWallDenoiseError, match="other scans or settings"):
         train("wang", reference=cohort / "reference", out=out)
-    output = subprocess.check_output(arguments, encoding="utf-8")
+    output = subprocess.check_output([*arguments, "0.05"], encoding="utf-8")
     training = read_card(out).training
     assert 0 < int(re.search(r"Resuming at step (\d+)", output)[1]) < training["steps"]
     assert training["minutes"] >= 0.05
