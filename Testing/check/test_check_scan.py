@@ -85,7 +85,7 @@ def test_a_scan_that_should_not_be_denoised_gets_a_caution(denoiser, change, cau
 class Blur(Denoiser):
     """A model that blurs the half of the scan towards its last slice, and leaves the rest as it is."""
 
-    def on_working_grid(self, noisy, thick, report=None):
+    def on_working_grid(self, noisy, scan, report=None):
         return np.where(np.arange(len(noisy))[:, None, None] < 16, noisy, ndimage.gaussian_filter(noisy, 1.2))
 
 
@@ -99,7 +99,7 @@ def test_removed_anatomy_is_found_where_it_is():
 
 def test_noise_that_is_left_gets_a_caution_and_is_still_measured():
     class Idle(Denoiser):
-        def on_working_grid(self, noisy, thick, report=None):
+        def on_working_grid(self, noisy, scan, report=None):
             return noisy.copy()
 
     check = check_scan(scan(0.15), model=Idle())

@@ -106,7 +106,7 @@ def check_finding(
     level, acquired_mm = tissue_level(volume.voxels), acquired_voxel_mm(volume)
     scan = denoiser.to_working_grid(_neighbourhood(volume, point, acquired_mm))
     noisy, thick = scan.voxels, scan.has_thick_slices
-    clean = denoiser.on_working_grid(noisy, thick)
+    clean = denoiser.on_working_grid(noisy, scan)
     index = (
         np.rint(np.linalg.solve(scan.to_world, [*point, 1])[:3])
         .astype(int)
@@ -118,7 +118,7 @@ def check_finding(
             "There is too little tissue around this point to measure its noise. Click in tissue."
         )
     probe, response = probe_response(
-        noisy, clean, lambda each: denoiser.on_working_grid(each, thick), tissue, thick
+        noisy, clean, lambda each: denoiser.on_working_grid(each, scan), tissue, thick
     )
     reach = np.rint(_SEARCH_VOXELS * scan.voxel_mm.min() / scan.voxel_mm).astype(int)
     near = tuple(slice(max(0, at - far), at + far + 1) for at, far in zip(index, reach, strict=True))

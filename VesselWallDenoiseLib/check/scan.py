@@ -129,11 +129,11 @@ def check_scan(
     scan = denoiser.to_working_grid(volume)
     thick, head = scan.has_thick_slices, _box_of_tissue(scan.voxels)
     noisy, corner = np.ascontiguousarray(scan.voxels[head]), np.array([side.start for side in head])
-    clean = denoiser.on_working_grid(noisy, thick, lambda done: report(0.85 * done))
+    clean = denoiser.on_working_grid(noisy, scan, lambda done: report(0.85 * done))
     removed = check_removed_noise(noisy, clean, thick=thick)
 
     def denoise(piece: np.ndarray) -> np.ndarray:
-        return denoiser.on_working_grid(piece, thick, lambda done: report(0.9))
+        return denoiser.on_working_grid(piece, scan, lambda done: report(0.9))
 
     piece = np.ascontiguousarray(noisy[fullest_piece(clean, _PIECE_OF_THICK_SLICES if thick else _PIECE)])
     clean_piece = denoise(piece)

@@ -79,7 +79,7 @@ class Denoiser:
         if not tissue_level(volume.voxels):
             return volume.voxels.astype(np.float32)
         scan = self.to_working_grid(volume)
-        result = scan.to_stored_grid(self.on_working_grid(scan.voxels, scan.has_thick_slices, report))
+        result = scan.to_stored_grid(self.on_working_grid(scan.voxels, scan, report))
         restore_special_voxels(result, volume.voxels)
         return result
 
@@ -88,27 +88,41 @@ class Denoiser:
         return to_working_grid(volume, self.card.grid, slice_by_slice="volume" not in self.card.networks)
 
     def on_working_grid(
-        self, noisy: np.ndarray, thick: bool, report: Progress = lambda done: None
+        self, noisy: np.ndarray, scan: WorkingScan, report: Progress = lambda done: None
     ) -> np.ndarray:
-        """Denoise the voxels of a `WorkingScan`, or a piece of them, and put back any structure that went."""
-        kind = self.card.network_for(thick_slices=thick)
-        runner = self._devices.runner(kind, noisy.size * (1 + self.card.mirrors))
+        """Denoise `noisy`, which is `scan.voxels` or a piece of them, and put back any structure that went."""
+        passes = self._passes(scan)
 
-        def network(batch: np.ndarray, done: float) -> np.ndarray:
-            run = partial(runner, kind, heartbeat=lambda: report(0.1 + 0.8 * done))
-            if not self.card.mirrors:
-                return run(batch)
-            sides = tuple(range(2, batch.ndim))
-            return (run(batch) + np.flip(run(np.flip(batch, sides).copy()), sides)) / 2
+        def run_pass(index: int, kind: str, is_mirrored: bool) -> np.ndarray:
+            runner = self._devices.runner(kind, noisy.size * len(passes))
 
-        in_tiles = partial(run_in_tiles, network, kind)
-        if self.card.reconstruction:
-            clean = constrained_reconstruction(in_tiles, noisy, **self.card.reconstruction)
-        else:
-            clean = in_tiles(noisy)
+            def network(batch: np.ndarray, done: float) -> np.ndarray:
+                sides = tuple(range(2, batch.ndim)) if is_mirrored else ()
+                heartbeat = partial(report, 0.1 + 0.8 * (index + done) / len(passes))
+                return np.flip(runner(kind, np.ascontiguousarray(np.flip(batch, sides)), heartbeat), sides)
+
+            in_tiles = partial(run_in_tiles, network, kind)
+            if self.card.reconstruction:
+                return constrained_reconstruction(in_tiles, noisy, **self.card.reconstruction)
+            return in_tiles(noisy)
+
+        clean = run_pass(0, *passes[0])
+        if len(passes) == 2:
+            clean += run_pass(1, *passes[1])
+            clean /= 2
         report(0.9)
-        restore_structure(noisy, clean, thick=thick)
+        restore_structure(noisy, clean, thick=scan.has_thick_slices)
         return clean
+
+    def _passes(self, scan: WorkingScan) -> list[tuple[str, bool]]:
+        """The networks whose results are averaged, and whether each sees the scan mirrored.
+
+        The errors of two passes are partly independent. Thick slices are few, so they can afford two.
+        """
+        kind = self.card.network_for(thick_slices=scan.has_thick_slices)
+        if kind == "stack" and scan.has_similar_slices:
+            return [(kind, False), ("volume", False)]
+        return [(kind, False), (kind, True)] if kind == "stack" or self.card.mirrors else [(kind, False)]
 
     def _match(self, volume: Volume, reference: Volume, report: Progress) -> np.ndarray:
         from .matching import matched_noise  # its imports take 0.2 s

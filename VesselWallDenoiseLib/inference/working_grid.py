@@ -14,6 +14,8 @@ from ..volume import Volume
 
 _THICK = 2.2
 """Slices are thick if they lie this many times as far apart as their acquired pixels."""
+_SIMILAR = 3.5
+"""Up to this ratio, thick slices have enough in common for the 3D network to help."""
 _FEWEST_SLICES = 4
 _FADE_VOXELS = 4
 """In acquired voxels: how far the scan is continued into a mask before it is resampled."""
@@ -37,6 +39,11 @@ class WorkingScan:
     @property
     def has_thick_slices(self) -> bool:
         return self.slice_axis is not None
+
+    @property
+    def has_similar_slices(self) -> bool:
+        """Whether there are enough slices, and near enough to each other, to be read as a volume."""
+        return len(self.voxels) >= _FEWEST_SLICES and self.voxel_mm[0] < _SIMILAR * self.voxel_mm[1:].max()
 
     @property
     def voxel_mm(self) -> np.ndarray:

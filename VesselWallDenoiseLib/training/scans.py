@@ -94,11 +94,7 @@ class ScanStore:
             raise TrainingError(f"{path} is blank or too small to learn from. Take it out of the folder.")
         self.has_thick_slices |= scan.has_thick_slices
         # A new Denoiser each time: its threads would not survive the fork of a worker.
-        denoised = (
-            Denoiser(self._model, "cpu").on_working_grid(voxels, scan.has_thick_slices)
-            if self._model
-            else None
-        )
+        denoised = Denoiser(self._model, "cpu").on_working_grid(voxels, scan) if self._model else None
         self.scans.append(Anatomy(voxels, flat_tissue_noise(voxels), denoised))
         self._held.append(path)
         while len(self.scans) > 1 and sum(scan.voxels.nbytes for scan in self.scans) > self._most_bytes:
