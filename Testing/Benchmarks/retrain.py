@@ -53,7 +53,7 @@ def train(model, work):
     for scan in scans:
         shutil.copyfile(scan, heads / scan.name)
     if model == "self-supervised":
-        validation, inputs = VALIDATION_HEADS[0], ("--reference", heads, "--minutes", 101)
+        validation, inputs = VALIDATION_HEADS[0], ("--reference", heads, "--minutes", 240)
     else:
         # Two seeds cut different pieces from each head, so no fast scan has its long twin.
         for seed in (0, 1):
