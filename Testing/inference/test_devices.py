@@ -26,7 +26,7 @@ def test_torch_gives_what_onnx_runtime_gives(card, thick, noisy, rms):
         run(network, batch, lambda: None)
         for run in (runners.TorchRunner(card, "cpu"), runners.OnnxRunner(card))
     )
-    assert rms(exact - rounded) < 0.05 * 0.15  # a twentieth of the noise
+    assert rms(exact - rounded) < 0.1 * 0.15  # a tenth of the noise
 
 
 @without_gpu

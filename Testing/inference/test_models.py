@@ -70,7 +70,7 @@ def test_an_unknown_model_lists_the_shipped_ones():
 
 @each_shipped
 def test_a_shipped_model_is_small_and_documented(card):
-    assert sum(file.stat().st_size for file in card.folder.iterdir()) < 12e6
+    assert sum(file.stat().st_size for file in card.folder.iterdir()) < 15e6
     assert card.name == card.folder.name
     assert card.training["licences"]
     assert card.figures

@@ -144,7 +144,7 @@ def check_scan(
     # Noise that the model takes for anatomy still shows in the flattest tissue.
     before, after = (flat_tissue_noise(each) for each in (piece, clean_piece))
     noise_is_left = after > max(_MOST_NOISE_LEFT * before, _VISIBLE_NOISE)
-    noise = max(float(seen), before if noise_is_left else 0)
+    noise = max(float(seen), before)
     spot, thin_wall = (
         faintest_contrast(finding, piece, clean_piece, denoise, scan.voxel_mm, noise)
         for finding in (sphere(), wall())

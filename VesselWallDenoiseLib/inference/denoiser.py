@@ -90,7 +90,7 @@ class Denoiser:
     def on_working_grid(
         self, noisy: np.ndarray, scan: WorkingScan, report: Progress = lambda done: None
     ) -> np.ndarray:
-        """Denoise `noisy`, which is `scan.voxels` or a piece of them, and put back any structure that went."""
+        """Denoise `scan.voxels`, or the piece of them in `noisy`, and put back any structure that went."""
         passes = self._passes(scan)
 
         def run_pass(index: int, kind: str, is_mirrored: bool) -> np.ndarray:

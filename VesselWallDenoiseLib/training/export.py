@@ -21,7 +21,8 @@ from ..inference.runners import import_onnxruntime
 
 _PROBE_SIDE = 32
 _OPSET = 18
-_RANGE_PERCENTILE = 99.999
+_RANGE_PERCENTILE = 99.985
+"""Of the features, which 8 bits must span. More coarsens every step, and less clips one-voxel findings."""
 
 
 def weights_file(networks: nn.ModuleDict) -> bytes:

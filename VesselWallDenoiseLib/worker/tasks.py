@@ -26,13 +26,10 @@ def denoise(
 ) -> Volume:
     """Denoise at full strength. `file` is one of the files that the application loaded the scan from."""
     from ..inference.denoiser import Denoiser
-    from ..io.magnitude import kind_by_voxels
+    from ..io.magnitude import check_magnitude
 
     scan = _with_provenance_of(file, scan)
-    if kind := scan.provenance.not_magnitude:
-        raise InputError(f"This is {kind}, by its DICOM header. Choose an MR magnitude image.")
-    if kind := kind_by_voxels(scan.voxels):
-        logging.getLogger(__name__).warning("This seems to be %s, and no MR magnitude image.", kind)
+    check_magnitude(scan)
     return Denoiser(model)(scan, match=match, progress=progress)
 
 
