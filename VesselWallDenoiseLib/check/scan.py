@@ -27,6 +27,8 @@ _FAINTEST_USABLE_WALL = 0.35
 """A healthy wall stands about 0.5 of the brain's level above the CSF around it."""
 _MOST_NOISE_LEFT = 0.6
 _VISIBLE_NOISE = 0.045
+_NOISE_IN_FLAT_TISSUE = 0.9
+"""The rest of its SD is fine anatomy."""
 _MOST_REGIONS = 20
 
 
@@ -144,7 +146,7 @@ def check_scan(
     # Noise that the model takes for anatomy still shows in the flattest tissue.
     before, after = (flat_tissue_noise(each) for each in (piece, clean_piece))
     noise_is_left = after > max(_MOST_NOISE_LEFT * before, _VISIBLE_NOISE)
-    noise = max(float(seen), before)
+    noise = max(float(seen), _NOISE_IN_FLAT_TISSUE * before)
     spot, thin_wall = (
         faintest_contrast(finding, piece, clean_piece, denoise, scan.voxel_mm, noise)
         for finding in (sphere(), wall())
