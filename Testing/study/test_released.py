@@ -64,14 +64,7 @@ def test_a_reader_goes_on_where_she_stopped():
 
 @pytest.fixture
 def study(monkeypatch):
-    """Runs the study with new weights for one model. The slow figures are left out."""
-    load = run.load_models
-
-    def with_new_weights(own, device):
-        models = load(own, device)
-        return models | {"self-supervised": models["unsupervised"]}
-
-    monkeypatch.setattr(run, "load_models", with_new_weights)
+    """Runs the study, whose default model has new weights. The slow figures are left out."""
     monkeypatch.setattr(write, "_figures", lambda *_: ())
     return lambda **options: run_study(fast="fast", reference="long", out="study", squares=6, **options)
 

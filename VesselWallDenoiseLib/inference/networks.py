@@ -152,7 +152,8 @@ class ResidualUNet(nn.Module):
         cells = convolve(noisy, self.voxels_of_cell, stride=self.cell)
         mean = cells.mean(1, keepdim=True)
         scale = 1.4 * (cells - mean).abs().mean(1, keepdim=True)
-        scale = scale.sqrt() if self.bounded else scale  # a mean of roots is less swayed by an edge
+        # A mean of roots is less swayed by an edge. The root of a mask's 0 would have no gradient.
+        scale = (scale + 1e-12).sqrt() if self.bounded else scale
         for axis in (axis for axis, side in enumerate(self.cell) if side > 1):
             window = [_SCALE_WINDOW if other == axis else 1 for other in range(dims)]
             margins = [side // 2 for side in reversed(window) for _ in range(2)]

@@ -75,7 +75,7 @@ def train(
         raise TrainingError(f"{method} learns from fast scans too. Give their folder with --fast.")
     if fast and not (kind.needs_fast_scans or kind is SelfSupervised):
         raise TrainingError("This recipe learns from long scans alone. Leave out --fast.")
-    start_card = _starting_model(start or (DEFAULT_MODEL if kind is Unsupervised else None), architecture)
+    start_card = _starting_model(start or ("unsupervised" if kind is Unsupervised else None), architecture)
     folders = list_cohorts(*filter(None, (reference, fast)))
     split = split_people(folders, settings)
     run_folder = out.resolve().parent / f"{out.resolve().name}-run"

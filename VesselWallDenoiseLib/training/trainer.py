@@ -1,13 +1,12 @@
 """Lightning's Trainer as we set it up: the device, the precision, checkpoints and the progress bar."""
 
 import logging
-from datetime import timedelta
+import time
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.loggers import TensorBoardLogger
 from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -32,12 +31,7 @@ def make_trainer(settings: TrainingSettings, run_folder: Path, several_losses: b
         if torch.distributed.is_nccl_available()
         else "gloo",  # Windows has no NCCL
     )
-    checkpoints = ModelCheckpoint(
-        run_folder,
-        Path(CHECKPOINT_FILE).stem,
-        train_time_interval=timedelta(minutes=settings.checkpoint_minutes),
-        enable_version_counter=False,
-    )
+    checkpoints = _TimedCheckpoint(run_folder / CHECKPOINT_FILE, 60 * settings.checkpoint_minutes)
     try:
         return Trainer(
             accelerator=accelerator,
@@ -49,6 +43,7 @@ def make_trainer(settings: TrainingSettings, run_folder: Path, several_losses: b
             logger=TensorBoardLogger(run_folder, name="", version="tensorboard", default_hp_metric=False),
             callbacks=[_ProgressBar(), checkpoints],
             benchmark=True,
+            enable_checkpointing=False,
             enable_progress_bar=False,
             enable_model_summary=False,
             use_distributed_sampler=False,
@@ -73,6 +68,21 @@ def _precision(accelerator: str) -> str:
     else:
         native = accelerator == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return "bf16-mixed" if native else "32-true"
+
+
+class _TimedCheckpoint(Callback):
+    """Lightning's own ModelCheckpoint ignores its time interval when a module steps its own optimizers."""
+
+    def __init__(self, path: Path, seconds: float) -> None:
+        self._path, self._seconds, self._saved_at = path, seconds, time.monotonic()
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.strategy.broadcast(time.monotonic() - self._saved_at > self._seconds):
+            draft = self._path.with_suffix(".partial")
+            trainer.save_checkpoint(draft, weights_only=False)
+            if trainer.is_global_zero:
+                draft.replace(self._path)
+            self._saved_at = time.monotonic()
 
 
 class _ProgressBar(Callback):

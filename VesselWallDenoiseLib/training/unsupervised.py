@@ -137,7 +137,7 @@ class PaperUnsupervised(_CycleGan):
 
 
 class Unsupervised(_CycleGan):
-    """Both generators start as the identity: a self-supervised network whose noise estimate has no weight.
+    """Both generators start from a denoiser: as it is if it leaves noise, and else as the identity.
 
     A generator gives x - (1 - e^s) N(x). Adversarial training learns s, the log of the share of noise
     that is kept, and adapts the network N. Discriminators see only fine detail, so they cannot reward a
