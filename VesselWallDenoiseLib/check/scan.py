@@ -206,7 +206,7 @@ def _middle_planes(scan: WorkingScan, noisy: np.ndarray, clean: np.ndarray) -> t
     directions = scan.to_world[:3, :3] / scan.voxel_mm
     axes = np.array(max(permutations(range(3)), key=lambda order: np.abs(directions[[2, 1, 0], order]).sum()))
     # Down, backwards and to the patient's left.
-    flips = tuple(np.flatnonzero(directions[[2, 1, 0], axes] * [-1, 1, 1] < 0))
+    flips = tuple(np.flatnonzero(directions[[2, 1, 0], axes] * [-1, 1, 1] < 0).tolist())
     before, after = (np.flip(each.transpose(axes), flips) for each in (noisy, clean))
     return tuple(
         Plane(

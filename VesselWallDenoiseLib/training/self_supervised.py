@@ -1,5 +1,6 @@
 """Our self-supervised method: corrupt long scans as many scanners would, and learn to undo it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -104,7 +105,8 @@ class SelfSupervised(TrainingMethod):
     def batch_source(self) -> BatchSource:
         rates = {
             kind: self.settings.batch_size
-            * np.prod(np.divide(self._patch_sides(kind), BLOCK_SHAPE if kind == "volume" else STACK_SHAPE))
+            * math.prod(self._patch_sides(kind))
+            / math.prod(BLOCK_SHAPE if kind == "volume" else STACK_SHAPE)
             / _USES_OF_A_VOXEL
             for kind in self.networks
         }
