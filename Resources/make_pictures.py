@@ -2,7 +2,7 @@
 
 Run `python -m Resources.make_pictures SLICER HEAD` in the checkout, with the test dependencies installed.
 SLICER is the desktop application, with PyRadiomics, on a screen of at least 1920 x 1080. HEAD is the real
-scan that `docs/slicer.md` credits.
+scan that `docs/tutorials/slicer.md` credits.
 """
 
 import os

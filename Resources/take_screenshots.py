@@ -1,4 +1,4 @@
-"""Take the screenshots of `docs/slicer.md`. `make_pictures.py` runs this inside Slicer."""
+"""Take the screenshots of the manual. `make_pictures.py` runs this inside Slicer."""
 
 import os
 import time

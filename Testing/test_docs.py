@@ -16,7 +16,8 @@ from VesselWallDenoiseLib.cli import app
 from VesselWallDenoiseLib.simulate.sample import sample_scan
 
 CHECKOUT = Path(__file__).parents[1]
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
+COMMANDS = typer.main.get_command(app).commands
 # Later options win, so these only shorten the work.
 SHORTER = {"train": ["--minutes", "0.01"], "simulate": ["--subjects", "3"], "study": ["--squares", "6"]}
 
@@ -25,13 +26,17 @@ def text_of(name):
     return (CHECKOUT / "docs" / name).read_text("utf-8")
 
 
+def name_of(page):
+    return page.relative_to(CHECKOUT).with_suffix("").as_posix()
+
+
 def blocks(language):
     return [
-        pytest.param(block, id=f"{page.stem}-{number}")
+        pytest.param(block, id=f"{name_of(page)}-{number}")
         for page in PAGES
         for number, block in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S))
         if language != "sh" or re.search(r"^vwdenoise ", block, re.M)
-        if (language, page.stem) != ("python", "slicer")  # these need Slicer, so Testing/Slicer runs them
+        if "VesselWallDenoiseLogic" not in block  # these need Slicer, so Testing/Slicer runs them
     ]
 
 
@@ -85,27 +90,29 @@ def test_the_settings_are_accepted(block, tmp_path):
     assert read_settings("self-supervised", "default", file, minutes=None, fine_tuning=False).seed == 1
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_a_file_and_a_heading(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page
-        assert target.exists()
+        assert target.exists(), name
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in (re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)
 
 
-def test_the_reference_gives_every_option_and_argument():
-    rows, functions = (
-        {name: row for row, name in re.findall(r"^(\| `(\w*).*)", part, re.M)}
-        for part in text_of("reference.md").split("## Python")
-    )
-    for name, command in typer.main.get_command(app).commands.items():
-        options = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
-        assert set(re.findall(r"--[\w-]+", rows[name])) == {flag for flag in options if flag.startswith("--")}
-    for name in set(library.__all__) - {"Volume", "VesselWallDenoiseError"}:
-        documented = re.findall(r"(?:^|, )(\w+)", functions[name].split("`")[3])
-        assert documented == list(inspect.signature(getattr(library, name)).parameters)
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_reference_gives_every_option(name):
+    section = text_of("reference/commands.md").split(f"\n## {name}\n")[1].split("\n## ")[0]
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.M))
+    options = " ".join(flag for each in COMMANDS[name].params for flag in (*each.opts, *each.secondary_opts))
+    assert set(re.findall(r"--[\w-]+", first_cells)) == set(re.findall(r"--[\w-]+", options))
+
+
+@pytest.mark.parametrize("name", sorted(set(library.__all__) - {"Volume", "VesselWallDenoiseError"}))
+def test_the_reference_gives_every_argument(name):
+    (arguments,) = re.findall(rf"^\| `{name}` \| `(.*?)`", text_of("reference/python.md"), re.M)
+    documented = re.findall(r"(?:^|, )(\w+)", arguments)
+    assert documented == list(inspect.signature(getattr(library, name)).parameters)
 
 
 def test_the_citation_and_the_changelog_give_this_version():

@@ -18,7 +18,7 @@ from VesselWallDenoiseLib.workflows.batch_lock import batch_lock
 from VesselWallDenoiseLib.workflows.denoise_file import Outputs, denoise_file
 
 CHECKOUT = Path(__file__).parents[1]
-PAGE = (CHECKOUT / "docs" / "troubleshooting.md").read_text("utf-8")
+PAGE = (CHECKOUT / "docs" / "how-to" / "troubleshoot.md").read_text("utf-8")
 CELLS = re.findall(r"^\| (`[^|]*) \|", PAGE[PAGE.index("## Scans") : PAGE.index("## Models")], re.M)
 SCAN = Volume(scanner_voxels())
 RELEASED = CHECKOUT / "Testing" / "released" / "note"

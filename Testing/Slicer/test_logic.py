@@ -11,7 +11,7 @@ from VesselWallDenoiseLib.errors import Cancelled
 
 slicer = pytest.importorskip("slicer")
 
-PAGE = Path(__file__).parents[2] / "docs" / "slicer.md"
+PAGE = Path(__file__).parents[2] / "docs" / "how-to" / "script-slicer.md"
 
 
 def test_the_example_in_the_docs_runs_without_the_panel(user, application, tmp_path, monkeypatch):

@@ -52,7 +52,7 @@ class Plane:
 
 @dataclass(frozen=True)
 class ScanCheck:
-    """What one scan can show after denoising. docs/checking.md explains each figure."""
+    """What one scan can show after denoising. docs/how-to/check-a-scan.md explains each figure."""
 
     model: str
     noise_sd: float

@@ -18,7 +18,7 @@ Index = Annotated[int, Field(strict=True, ge=0)]
 
 
 class TrainingSettings(BaseModel):
-    """docs/training.md explains each. The run ends at the first of `minutes`, `steps` and `epochs`."""
+    """See docs/reference/training.md. The run ends at the first of `minutes`, `steps` and `epochs`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
