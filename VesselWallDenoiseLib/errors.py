@@ -1,4 +1,4 @@
-"""Expected failures. Each message is one line that names the cause and the next step."""
+"""Expected failures. A message names the cause and the next step in one line, then any choices."""
 
 import re
 

@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from . import __version__
+
+SOFTWARE = f"VesselWallDenoise {__version__}"
 RECORD_VERSION = 1
 
 
@@ -49,6 +52,11 @@ class Provenance:
     software: str | None = None
     """The version of VesselWallDenoise that denoised the voxels."""
     device: str | None = None
+
+    @property
+    def model_id(self) -> str | None:
+        """The model's name and the start of its checksum, as in "site@0123abcd"."""
+        return f"{self.model}@{self.weights}" if self.model and self.weights else self.model
 
     @property
     def earlier_denoising(self) -> str | None:
@@ -102,3 +110,43 @@ class Provenance:
             device=record.get("device"),
             model=record.get("model"),
         )
+
+
+@dataclass(frozen=True)
+class MadeWith:
+    """The software's version and each image's model, as every JSON output, table and page names them.
+
+    `images` maps the name that the output gives each image to its provenance.
+
+    Example:
+        >>> made_with = MadeWith({"fast": Provenance(), "ours": Provenance(model="site", weights="0123abcd")})
+        >>> made_with.columns("ours")["model"]
+        'site@0123abcd'
+    """
+
+    images: Mapping[str, Provenance] = field(default_factory=dict)
+
+    def record(self) -> dict[str, object]:
+        """The keys `software` and `models` of a JSON output. An image that no model made has null."""
+        models = {
+            name: {
+                "model": made.model,
+                "weights": made.weights,
+                "strength": made.strength,
+                "matched": made.is_matched,
+                "software": made.software,
+            }
+            if made.model
+            else None
+            for name, made in self.images.items()
+        }
+        return {"software": __version__, "models": models}
+
+    def columns(self, image: str) -> dict[str, str | None]:
+        """The last columns, `model` and `software`, of a table's row about the image of this name."""
+        return {"model": self.images.get(image, Provenance()).model_id, "software": __version__}
+
+    def __str__(self) -> str:
+        """For the foot of a page, as in "VesselWallDenoise 0.2.0, model site@0123abcd"."""
+        models = dict.fromkeys(f"model {made.model_id}" for made in self.images.values() if made.model)
+        return ", ".join([SOFTWARE, *models])

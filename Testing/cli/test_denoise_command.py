@@ -29,6 +29,7 @@ def test_the_command_gives_what_the_library_gives(vwdenoise, scan, tmp_path):
     output, noise = tmp_path / "out.nrrd", tmp_path / "noise.mha"
     run = vwdenoise("denoise", scan, output, "--strength", 0.5, "--removed-noise", noise, "--device", "cpu")
     assert (run.returncode, run.stderr) == (0, "")
+    assert f"Wrote {output} (model self-supervised, strength 0.5)." in run.stdout
     original, denoised, removed = map(read_volume, (scan, output, noise))
     np.testing.assert_allclose(denoised.voxels, denoise(original, strength=0.5, device="cpu").voxels, 1e-5)
     np.testing.assert_allclose(denoised.voxels + removed.voxels, original.voxels, 1e-6)
@@ -37,7 +38,7 @@ def test_the_command_gives_what_the_library_gives(vwdenoise, scan, tmp_path):
     assert removed.provenance.is_removed_noise and not denoised.provenance.is_removed_noise
 
     again = vwdenoise("denoise", output, noise, "--overwrite", "--match", scan)
-    assert again.returncode == 0
+    assert again.returncode == 0 and f"noise matched to {scan})." in again.stdout
     assert "already denoised by the model self-supervised" in again.stderr
     assert read_volume(noise).provenance.is_matched
 

@@ -63,8 +63,8 @@ def test_real_series_read_as_dcm2niix_reads_them(name, dicom_series, shared):
     ("name", "cause"),
     [
         ("bad_slice_gap", "missing .* IM-0001-0009-0001.dcm and IM-0001-0010-0001.dcm is 10 mm, not 5 mm"),
-        ("bad_slice_orientation", "2 volumes.*--series 1 for #202.*--series 2 for #501"),
-        ("siemens_dual_echo", "2 volumes.*--series 1 for #3 pd.*echo 1, 35 slices.*--series 2 .*echo 2"),
+        ("bad_slice_orientation", "2 volumes.*\n  --series 1 for #202.*\n  --series 2 for #501"),
+        ("siemens_dual_echo", "2 volumes.*\n  --series 1 for #3 pd.*echo 1, 35 .*\n  --series 2 .*echo 2"),
     ],
 )
 def test_real_series_that_are_not_one_volume_are_refused(name, cause, dicom_series):
@@ -199,7 +199,7 @@ def test_series_in_one_folder_are_listed_and_chosen(dicom_series, tmp_path, edit
         edit(file, SeriesNumber=501, SeriesDescription="T1W_FFE")
     alone = read_volume(tmp_path)
     dicom_series("classic")
-    with pytest.raises(InputError, match=r"--series 1 for #3 .*--series 2 for #501 T1W_FFE \(8 slices"):
+    with pytest.raises(InputError, match=r"--series 1 for #3 .*\n  --series 2 for #501 T1W_FFE \(8 slices"):
         read_volume(tmp_path)
     for choice in (2, "2", "#501", "t1w_ffe"):
         np.testing.assert_array_equal(read_volume(tmp_path, series=choice).voxels, alone.voxels)
@@ -222,7 +222,7 @@ def test_series_in_one_folder_are_listed_and_chosen(dicom_series, tmp_path, edit
 def test_volumes_that_share_a_series_are_listed(slices, edit, difference, label):
     for file in slices:
         edit(file, to=file.with_suffix(".2"), SOPInstanceUID=generate_uid(), **difference)
-    with pytest.raises(InputError, match=f"2 volumes.*{label}, 6 slices"):
+    with pytest.raises(InputError, match=f"(?s)2 volumes.*{label}, 6 slices"):
         read_volume(slices[0].parent)
 
 
@@ -241,7 +241,7 @@ def test_stacks_in_one_file_are_listed_and_chosen(dicom_series, edit):
             group.FrameContentSequence[0].StackID = "2"
 
     edit(file, two_stacks)
-    with pytest.raises(InputError, match=r"stack 1, 5 slices.*stack 2, 3 slices"):
+    with pytest.raises(InputError, match=r"stack 1, 5 slices.*\n.*stack 2, 3 slices"):
         read_volume(file)
     second = read_volume(file, series=2)
     np.testing.assert_array_equal(second.voxels, whole.voxels[5:])

@@ -3,15 +3,18 @@
 import io
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
 from ..errors import OUT_OF_MEMORY, VesselWallDenoiseError, is_out_of_memory
+from ..provenance import SOFTWARE
 from .batch import batch
 from .check import check
 from .demo import demo
 from .denoise import denoise
 from .measure import measure
+from .methods import methods
 from .models import models
 from .radiomics import radiomics
 from .simulate import simulate
@@ -35,6 +38,22 @@ app.command()(simulate)
 app.command()(train)
 app.command()(study)
 app.command()(models)
+app.command()(methods)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(SOFTWARE)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """The options that come before any command."""
 
 
 def main() -> None:
@@ -43,7 +62,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", module="pydicom")  # they quote headers, and so patient data
     try:
-        app()
+        # On Windows, Typer would replace the pattern of `batch --include` with the files that match it here.
+        app(windows_expand_args=sys.argv[1:2] != ["batch"])
     except Exception as error:
         if is_out_of_memory(error):
             sys.exit(f"Error: {OUT_OF_MEMORY}")

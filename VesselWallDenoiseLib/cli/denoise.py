@@ -61,6 +61,8 @@ def denoise(
             overwrite=overwrite,
             progress=progress,
         )
-    print(f"Wrote {output} (model {denoised.provenance.model}).")
+    made = denoised.provenance
+    setting = f"noise matched to {match}" if match else f"strength {made.strength:g}"
+    print(f"Wrote {output} (model {made.model}, {setting}).")
     if removed_noise:
         print(f"Wrote {removed_noise} (the removed noise).")

@@ -1,10 +1,14 @@
-"""What any command needs of its terminal: a progress bar, a clean stop, and safe text."""
+"""What any command needs of its terminal: a progress bar, a clean stop, safe text and JSON."""
 
+import json
 import logging
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
+
+from ..provenance import MadeWith
 
 
 def stop_cleanly_when_killed() -> None:
@@ -44,6 +48,14 @@ def warnings_about(subject: Callable[[], object]) -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
+
+
+def print_json(content: dict[str, Any], made_with: MadeWith) -> None:
+    """Print one line of JSON: `format_version`, the software's version and the models, then `content`."""
+    from ..measure.tables import JSON_FORMAT_VERSION
+
+    start = {"format_version": JSON_FORMAT_VERSION, **made_with.record()}
+    print(json.dumps(start | content, allow_nan=False))
 
 
 def printable(text: str) -> str:

@@ -85,8 +85,7 @@ def derived_header(source: Frame | None, provenance: Provenance) -> Dataset:
     number = source.series_number if source else 0
     header.SeriesNumber = (number + SERIES_NUMBER_OFFSET * (1 + provenance.is_removed_noise)) % 2**31
     header.ImageType = ["DERIVED", "SECONDARY", *_image_flavour(source)]
-    note = note_of(provenance) or f"Written by {PRODUCT} {__version__}"
-    header.DerivationDescription = f"For research only. {note}"[:1024]
+    header.DerivationDescription = f"For research only. {note_of(provenance)}"[:1024]
     now = _now_in(header.get("TimezoneOffsetFromUTC"))
     header.SeriesDate = header.ContentDate = f"{now:%Y%m%d}"
     header.SeriesTime = header.ContentTime = f"{now:%H%M%S}"

@@ -202,8 +202,8 @@ def choose_stack(stacks: list[Stack], series: int | str | None, path: Path) -> S
         chosen = [stack for stack in stacks if stack.matches(str(series))]
         problem = f"has {len(chosen)} volumes that match {series!r}"
     if len(chosen) != 1:
-        choices = "; ".join(f"--series {place} for {stack.label}" for place, stack in enumerate(stacks, 1))
-        raise InputError(f"{path} {problem}. Choose one: {choices}.")
+        choices = "".join(f"\n  --series {place} for {stack.label}" for place, stack in enumerate(stacks, 1))
+        raise InputError(f"{path} {problem}. Choose one:{choices}")
     (stack,) = chosen
     if series is None and stack.faults_elsewhere:
         raise InputError(

@@ -90,8 +90,7 @@ def read(path: Path) -> Volume:
 def write(volume: Volume, path: Path) -> None:
     """One uncompressed MetaImage file."""
     image = volume.to_sitk()
-    if note := note_of(volume.provenance):
-        image.SetMetaData(NOTE_KEY, note)
+    image.SetMetaData(NOTE_KEY, note_of(volume.provenance))
     path.touch()  # ITK would not say why it cannot
     try:
         with itk_name(path) as name:

@@ -63,8 +63,9 @@ def write(volume: Volume, path: Path) -> None:
         header.set_qform(RAS_TO_LPS @ volume.index_to_world, SCANNER_SPACE)
         header.set_sform(RAS_TO_LPS @ volume.index_to_world, SCANNER_SPACE)
         header.set_xyzt_units("mm", "sec")
-    if note := note_of(volume.provenance):
-        header["descrip"] = summary_of(volume.provenance)
+    header["descrip"] = summary_of(volume.provenance)
+    if volume.provenance.model:
+        note = note_of(volume.provenance)
         header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", note.encode()))
     image = nibabel.Nifti1Image(volume.voxels.T, None, header)
     with path.open("wb") as file:

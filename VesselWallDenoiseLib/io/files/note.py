@@ -8,7 +8,7 @@ Outputs of 0.1.0 have only the sentence, and so has a NIfTI file from which a to
 import re
 from urllib.parse import parse_qsl, quote, unquote
 
-from ...provenance import Provenance
+from ...provenance import SOFTWARE, Provenance
 
 NOTE_KEY = "ITK_FileNotes"  # in NRRD and MetaImage
 SUMMARY_LENGTH = 79  # NIfTI's description field
@@ -24,7 +24,7 @@ _RECORD = re.compile(r" \[(format_version=\d+ content=[\w.~%= -]+)", re.ASCII)
 def summary_of(provenance: Provenance) -> str:
     """The sentence, in at most 79 ASCII characters. A long model name is cut, and never its checksum."""
     if not provenance.model:
-        return ""
+        return f"Written by {SOFTWARE}"
     start = f"{'Noise removed' if provenance.is_removed_noise else 'Denoised'} by VesselWallDenoise"
     if provenance.is_matched:
         start += ", noise matched"
@@ -36,9 +36,9 @@ def summary_of(provenance: Provenance) -> str:
 
 
 def note_of(provenance: Provenance) -> str:
-    """The whole note, as one line of ASCII, or "" if no model ran."""
+    """The whole note, as one line of ASCII, or only the software's version if no model ran."""
     if not provenance.model:
-        return ""
+        return summary_of(provenance)
     record = " ".join(f"{key}={quote(value, safe='')}" for key, value in provenance.to_record().items())
     return f"{summary_of(provenance)} [{record}]"
 

@@ -164,8 +164,7 @@ def write(volume: Volume, path: Path) -> None:
         "space origin": np.array(grid.origin),
         "kinds": ["domain"] * 3,
         "encoding": "raw",
+        NOTE_KEY: note_of(volume.provenance),
     }
-    if note := note_of(volume.provenance):
-        header[NOTE_KEY] = note
     with path.open("wb") as stream:
         nrrd.write(stream, volume.voxels, header, index_order="C")
