@@ -24,7 +24,7 @@ from VesselWallDenoiseLib.study.scoring.volumes import list_for_reading, volume_
 
 class Stopwatch:
     def __init__(self, user):
-        self.user, self.times, self.longest_stall = user, {}, 0
+        self.user, self.times, self.freezes = user, {}, {}
 
     def step(self, what, work):
         """Until the panel is at rest, noting the longest time for which Slicer would have been frozen."""
@@ -32,7 +32,7 @@ class Stopwatch:
 
         def is_idle():
             nonlocal last
-            self.longest_stall = max(self.longest_stall, time.perf_counter() - last)
+            self.freezes[what] = max(self.freezes.get(what, 0), time.perf_counter() - last)
             last = time.perf_counter()
             return self.user.panel.isIdle
 
@@ -123,9 +123,10 @@ def main(folder):
     time_scoring(user, watch, folder)
     application.close_module()
 
-    times = watch.times | {"The longest freeze in any of these": watch.longest_stall}
+    times = watch.times | {"The longest freeze in any of these": max(watch.freezes.values())}
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     memory = {"Peak memory, without the worker": f"{peak / 1e9:.1f} GB"}
+    print({what: round(taken, 2) for what, taken in watch.freezes.items()}, file=sys.stderr)
     print(json.dumps({what: f"{taken:.3g} s" for what, taken in times.items()} | memory))
 
 

@@ -59,7 +59,7 @@ def test_refresh_changes_no_node_and_starts_no_job(
     user, application, logic, scan, result, lumen, sample_files
 ):
     """Much is pending here that an update would act on: a new reference, a loaded ROI and new squares."""
-    from VesselWallDenoiseUI.jobs.BackgroundJob import isAnyProcessRunning
+    from VesselWallDenoiseUI.jobs.Job import unfinishedJobs
 
     logic.findWall(scan, lumen, (0, 0, 1))
     logic.addSquare(scan, lumen, (0, 0, 1))
@@ -72,4 +72,4 @@ def test_refresh_changes_no_node_and_starts_no_job(
 
     assert user.panel.rois.measurements
     assert [(node, node.GetMTime()) for node in application.scene.GetNodes()] == before
-    assert not isAnyProcessRunning()
+    assert not unfinishedJobs

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from VesselWallDenoiseLib.worker import tasks
-from VesselWallDenoiseLib.worker.job import JobFolder, WorkerRequest
+from VesselWallDenoiseLib.worker.job import JobFolder, WorkerRequest, run_through
 
 slicer = pytest.importorskip("slicer")
 QtCore = pytest.importorskip("PySide6.QtCore")
@@ -123,10 +123,11 @@ def test_stray_bytes_and_a_japanese_folder_do_not_stop_a_run(user, application, 
 
 def test_the_worker_tidies_up_when_slicer_has_crashed(sample, runtime, tmp_path):
     runtime(STUCK)
-    job = JobFolder.create(
-        tmp_path,
-        WorkerRequest(tasks.denoise, {"scan": sample.fast, "model": "self-supervised", "match": None}),
+    job, arguments = (
+        JobFolder.create(tmp_path),
+        {"scan": sample.fast, "model": "self-supervised", "match": None},
     )
+    run_through(job.put_request(WorkerRequest(tasks.denoise, arguments)))
     assert job.path.stat().st_mode & 0o077 == 0
     command = [sys.executable, "-m", "VesselWallDenoiseLib.worker", job.path]
     with subprocess.Popen(command, cwd=CHECKOUT, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as worker:
@@ -136,9 +137,7 @@ def test_the_worker_tidies_up_when_slicer_has_crashed(sample, runtime, tmp_path)
 
 
 def test_opening_the_module_removes_what_a_power_cut_left(user, application):
-    old, running = (
-        JobFolder.create(application.temporary_path, WorkerRequest(tasks.sample, {})) for _ in range(2)
-    )
+    old, running = (JobFolder.create(application.temporary_path) for _ in range(2))
     os.utime(old.path, (time.time() - 7200,) * 2)
     application.close_module()
     application.open_module()

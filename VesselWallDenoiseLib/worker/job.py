@@ -6,16 +6,32 @@ import pickle
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import numpy as np
 
 from ..errors import VesselWallDenoiseError
 
 PROGRESS_MARK = "progress "
 _PREFIX = "VesselWallDenoise-job-"
 _ABANDONED_AFTER_SECONDS = 3600
+_STEP_BYTES = 8_000_000
+
+Value = TypeVar("Value")
+Steps = Generator[None, None, Value]
+"""Work that yields after each short piece, so that an application can go on drawing, and returns a value."""
+
+
+def run_through(steps: Steps[Value]) -> Value:
+    """Take all the steps now."""
+    try:
+        while True:
+            next(steps)
+    except StopIteration as end:
+        return end.value
 
 
 @dataclass(frozen=True)
@@ -45,44 +61,58 @@ class JobFolder:
     path: Path
 
     @classmethod
-    def create(cls, parent: Path, request: WorkerRequest) -> JobFolder:
+    def create(cls, parent: Path) -> JobFolder:
         job = cls(Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent)))
-        try:
-            (job.path / "wanted").touch()
-            job._put("request", request)
-        except BaseException:
-            job.discard()
-            raise
+        (job.path / "wanted").touch()
         return job
 
     @property
     def is_cancelled(self) -> bool:
         return not (self.path / "wanted").exists()
 
+    def put_request(self, request: WorkerRequest) -> Steps[None]:
+        return self._put("request", request)
+
     def take_request(self) -> WorkerRequest:
-        return self._take("request")
+        return run_through(self._take("request"))
 
     def put_response(self, response: WorkerResponse) -> None:
-        self._put("response", response)
+        run_through(self._put("response", response))
 
-    def take_response(self) -> WorkerResponse | None:
+    def take_response(self) -> Steps[WorkerResponse | None]:
         """None if the worker died before it could answer."""
-        return self._take("response") if (self.path / "response").exists() else None
+        return (yield from self._take("response")) if (self.path / "response").exists() else None
 
     def discard(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def _put(self, name: str, value: object) -> None:
+    def _put(self, name: str, value: object) -> Steps[None]:
+        """The pickle comes first, and then its arrays, which are not copied in memory."""
+        arrays: list[pickle.PickleBuffer] = []
+        pickled = pickle.dumps(value, protocol=5, buffer_callback=arrays.append)
         partial = self.path / "partial"
         with partial.open("wb") as file:
-            pickle.dump(value, file, protocol=5)  # 5 writes arrays without copying them
+            pickle.dump((pickled, [array.raw().nbytes for array in arrays]), file)
+            for array in arrays:
+                for piece in _pieces(array.raw()):
+                    file.write(piece)
+                    yield
         partial.replace(self.path / name)
 
-    def _take(self, name: str) -> Any:
+    def _take(self, name: str) -> Steps[Any]:
         with (self.path / name).open("rb") as file:
-            value = pickle.load(file)
+            pickled, sizes = pickle.load(file)
+            arrays = [np.empty(size, np.uint8) for size in sizes]
+            for array in arrays:
+                for piece in _pieces(array.data):
+                    file.readinto(piece)
+                    yield
         (self.path / name).unlink()
-        return value
+        return pickle.loads(pickled, buffers=arrays)
+
+
+def _pieces(memory: memoryview) -> list[memoryview]:
+    return [memory[start : start + _STEP_BYTES] for start in range(0, len(memory), _STEP_BYTES)]
 
 
 def discard_abandoned_jobs(parent: Path) -> None:

@@ -96,15 +96,6 @@ def concordance(**arguments: Any) -> RadiomicsResult:
     return measure.radiomics_concordance(**arguments)
 
 
-def noise_maps(volumes: list[Volume], progress: Progress) -> list[Volume]:
-    from .. import measure
-
-    maps: list[Volume] = []
-    for volume in volumes:
-        maps.append(measure.noise_map(volume, lambda done: progress((len(maps) + done) / len(volumes))))
-    return maps
-
-
 def brisque(scans: dict[str, Scan], progress: Progress) -> BrisqueResult:
     from .. import measure
 

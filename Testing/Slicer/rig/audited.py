@@ -62,5 +62,5 @@ QT_CLASSES = (
 UTIL = (
     "NodeModify VTKObservationMixin arrayFromMarkupsCurvePoints arrayFromVTKMatrix arrayFromVolume "
     "arrayFromVolumeModified confirmOkCancelDisplay getModuleWidget selectModule "
-    "updateMarkupsControlPointsFromArray updateVolumeFromArray vtkMatrixFromArray"
+    "updateMarkupsControlPointsFromArray vtkMatrixFromArray"
 )

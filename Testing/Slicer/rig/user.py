@@ -111,11 +111,14 @@ class User:
 
     def add_result(self, scan, voxels, model="self-supervised", purpose="reading"):
         """As after a click on Denoise at full strength, without the wait for a worker."""
+        from VesselWallDenoiseUI.scene import volumes
         from VesselWallDenoiseUI.scene.Result import Result
 
         from VesselWallDenoiseLib.provenance import Provenance
+        from VesselWallDenoiseLib.worker.job import run_through
 
-        node = Result.add(scan, voxels, Provenance(model=model), purpose).node
+        node = run_through(volumes.newNode(volumes.storedVolume(scan).with_voxels(voxels)))
+        Result.add(scan, node, Provenance(model=model), purpose)
         self.application.widget.logic.show(node)
         self.wait()
         return node

@@ -9,7 +9,7 @@ class VesselWallDenoiseLogic:
     """Denoise, register, measure and export in Slicer's scene. `help(logic.denoise)` describes a method.
 
     It holds no state: all is kept in the scene, where the panel shows it and Slicer saves it. Points are
-    world RAS in mm. A long step gives a BackgroundJob at once, whose `wait()` gives the value. An expected
+    world RAS in mm. A long step gives a Job at once, whose `wait()` gives the value. An expected
     failure raises VesselWallDenoiseError, with a message for the user.
 
     Example:
@@ -38,6 +38,7 @@ class VesselWallDenoiseLogic:
     setPlanes = display.setPlanes
     showReference = display.showReference
     showRemovedNoise = staticmethod(quality.showRemovedNoise)
+    hideRemovedNoise = staticmethod(quality.hideRemovedNoise)
     showNoiseMaps = staticmethod(quality.showNoiseMaps)
     hideNoiseMaps = staticmethod(quality.hideNoiseMaps)
 

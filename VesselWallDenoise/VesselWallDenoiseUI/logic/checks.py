@@ -13,7 +13,8 @@ from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import WorkerRequest
 
 from ..jobs import packages
-from ..jobs.BackgroundJob import BackgroundJob
+from ..jobs.Job import Job
+from ..jobs.WorkerJob import WorkerJob
 from ..scene import views, volumes
 from ..scene.ParameterNode import Parameter
 from ..scene.volumes import Node
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from VesselWallDenoiseLib.check.scan import ScanCheck
 
 
-def checkScan(scan: Node, model: str | Path = DEFAULT_MODEL) -> BackgroundJob[ScanCheck]:
+def checkScan(scan: Node, model: str | Path = DEFAULT_MODEL) -> Job[ScanCheck]:
     """Find a scan's noise, the faintest spot and wall that survive full denoising, and any cautions.
 
     The job gives the library's ScanCheck, which is also stored in the scene. No result is needed.
@@ -49,12 +50,10 @@ def checkScan(scan: Node, model: str | Path = DEFAULT_MODEL) -> BackgroundJob[Sc
 
     arguments = modelArguments(workspace.scan, card, volumes.frameOf(workspace.scan))
     request, needs = WorkerRequest(tasks.check_scan, arguments), packages.forModel(card)
-    return BackgroundJob(_("Checking the scan…"), request, store, nodes=[workspace.scan], needs=needs)
+    return WorkerJob(_("Checking the scan…"), request, store, nodes=[workspace.scan], needs=needs)
 
 
-def checkFinding(
-    scan: Node, point: ArrayLike, model: str | Path = DEFAULT_MODEL
-) -> BackgroundJob[FindingCheck]:
+def checkFinding(scan: Node, point: ArrayLike, model: str | Path = DEFAULT_MODEL) -> Job[FindingCheck]:
     """Measure a spot in the original scan, and say how often the scan's noise alone makes one as strong.
 
     The job gives the library's FindingCheck. The last one is stored in the scene, and ringed in the views.
@@ -82,7 +81,7 @@ def checkFinding(
     arguments = modelArguments(workspace.scan, card, frame)
     arguments["point"] = volumes.pointsToFrame(point, frame)[0].tolist()
     request, needs = WorkerRequest(tasks.check_finding, arguments), packages.forModel(card)
-    return BackgroundJob(_("Measuring the spot…"), request, store, nodes=[workspace.scan], needs=needs)
+    return WorkerJob(_("Measuring the spot…"), request, store, nodes=[workspace.scan], needs=needs)
 
 
 def clearFinding(scan: Node) -> None:

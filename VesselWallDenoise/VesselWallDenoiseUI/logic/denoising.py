@@ -8,13 +8,14 @@ from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL, ModelCard, read_card
-from VesselWallDenoiseLib.inference.strength import check_strength
+from VesselWallDenoiseLib.inference.strength import blend, check_strength
 from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
-from VesselWallDenoiseLib.worker.job import WorkerRequest
+from VesselWallDenoiseLib.worker.job import Steps, WorkerRequest
 
 from ..jobs import packages
-from ..jobs.BackgroundJob import BackgroundJob
+from ..jobs.Job import Job
+from ..jobs.WorkerJob import WorkerJob, finishCopying
 from ..scene import views, volumes
 from ..scene.Result import Result
 from ..scene.StrengthBlender import blender
@@ -26,7 +27,7 @@ from . import quality
 
 def denoise(
     scan: Node, model: str | Path = DEFAULT_MODEL, *, strength: float = 1.0, matchNoise: bool = False
-) -> BackgroundJob[Node]:
+) -> Job[Node]:
     """Add a denoised volume to the scan's study, and give it. The scan is not changed.
 
     If ONNX Runtime is missing, the user is asked whether to install it. The job's `warnings` tell of a scan
@@ -46,21 +47,21 @@ def denoise(
     check_strength(strength)
     if matchNoise and (workspace.reference is None or workspace.refusal):
         raise InputError(workspace.refusal or _("This scan has no reference. Choose one first."))
-    checksum = volumes.voxelChecksum(scan)
+    original, checksum = volumes.voxelsOf(scan), volumes.voxelChecksum(scan)
 
-    def add(denoised: Volume) -> Node:
+    def add(denoised: Volume) -> Steps[Node]:
+        full = denoised.voxels
+        node = yield from volumes.newNode(denoised, lambda box: blend(original[box], full[box], strength))
         if volumes.voxelChecksum(scan) != checksum:
             raise InputError(_("The scan changed while it was being denoised. Click Denoise again."))
-        result = Result.add(scan, denoised.voxels, denoised.provenance, card.purpose)
-        blender.keep(result, denoised.voxels)
-        if strength != 1:
-            setStrength(result.node, strength)
-        return result.node
+        node.CopyOrientation(scan)
+        blender.keep(Result.add(scan, node, denoised.provenance, card.purpose, strength), full)
+        return node
 
     arguments = modelArguments(scan, card, scan.GetParentTransformNode())
     arguments["match"] = volumes.storedVolume(workspace.reference) if matchNoise else None
     request = WorkerRequest(tasks.denoise, arguments)
-    return BackgroundJob(_("Denoising…"), request, add, nodes=[scan], needs=packages.forModel(card))
+    return WorkerJob(_("Denoising…"), request, add, nodes=[scan], needs=packages.forModel(card))
 
 
 def modelArguments(scan: Node, card: ModelCard, frame: Node) -> dict[str, Any]:
@@ -94,9 +95,9 @@ def previewStrength(result: Node, strength: float) -> None:
     The rest follows before the logic reads the volume, and before the scene is saved.
     """
     made = Result.of(result)
+    finishCopying()
     blender.start(made, strength)
-    if made.removedNoise:  # these two show the strength before
-        views.removeVolume(made.removedNoise, result)
+    quality.hideRemovedNoise(result)  # this and the maps show the strength before
     if result in Workspace(made.scan).shownPair:
         quality.hideNoiseMaps(made.scan)
 

@@ -10,13 +10,14 @@ from VesselWallDenoiseLib.measure import Table
 from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import WorkerRequest
 
-from ..jobs.BackgroundJob import BackgroundJob
+from ..jobs.Job import Job
+from ..jobs.WorkerJob import WorkerJob
 from ..scene.Result import Result
 from ..scene.StrengthBlender import blender
 from ..scene.volumes import Node
 
 
-def exportDicom(result: Node, folder: str | Path, *, addToDatabase: bool = True) -> BackgroundJob[Path]:
+def exportDicom(result: Node, folder: str | Path, *, addToDatabase: bool = True) -> Job[Path]:
     """Write a result, at its strength, as a derived MR series in its scan's study. Gives the folder.
 
     The series records the model, its checksum, the strength and whether noise was matched. Slicer's own
@@ -39,7 +40,9 @@ def exportDicom(result: Node, folder: str | Path, *, addToDatabase: bool = True)
             job.warnings += (_("Slicer's DICOM database could not take the series. Import its folder."),)
         return folder
 
-    job = BackgroundJob(_("Exporting…"), WorkerRequest(tasks.export, arguments, needs_cleanup=True), finish)
+    job: Job[Path] = WorkerJob(
+        _("Exporting…"), WorkerRequest(tasks.export, arguments, needs_cleanup=True), finish
+    )
     return job
 
 

@@ -3,12 +3,13 @@
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.measure import BrisqueResult, brisque_record
+from VesselWallDenoiseLib.measure import BrisqueResult, Scan, brisque_record, noise_map
 from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
-from VesselWallDenoiseLib.worker.job import WorkerRequest
+from VesselWallDenoiseLib.worker.job import Steps, WorkerRequest
 
-from ..jobs.BackgroundJob import BackgroundJob
+from ..jobs.Job import Job
+from ..jobs.WorkerJob import WorkerJob
 from ..scene import views, volumes
 from ..scene.ParameterNode import Parameter
 from ..scene.Result import Result
@@ -19,49 +20,67 @@ from ..scene.Workspace import Workspace
 from .Display import display
 
 
-def showRemovedNoise(result: Node, isShown: bool = True) -> Node:
-    """Show the scan minus the result in the result's place, and give that volume; or delete it again.
+def showRemovedNoise(result: Node) -> Job[Node]:
+    """Show the scan minus the result in the result's place. Gives that volume.
 
     Example:
-        >>> noise = slicer.util.arrayFromVolume(logic.showRemovedNoise(result))
+        >>> noise = slicer.util.arrayFromVolume(logic.showRemovedNoise(result).wait())
     """
     made = Result.of(result)
-    blender.finish()
-    if made.removedNoise:
-        views.removeVolume(made.removedNoise, result)
-    noise = made.addRemovedNoise() if isShown else None
-    hideNoiseMaps(made.scan)
-    display.show(result)
-    return noise
+
+    def steps() -> Steps[Node]:
+        yield from blender.finishInSteps()
+        hideRemovedNoise(result)
+        noise = yield from made.addRemovedNoise()
+        hideNoiseMaps(made.scan)
+        display.showIfChosen(result)
+        return noise
+
+    return Job(_("Subtracting…"), steps(), nodes=[made.scan, result])
 
 
-def showNoiseMaps(scan: Node) -> BackgroundJob[list[Node]]:
+def hideRemovedNoise(result: Node) -> None:
+    """Delete a result's removed noise, and put the result back in the views."""
+    for node in nodesOfKind(Kind.REMOVED_NOISE, result):
+        views.removeVolume(node, result)
+
+
+def showNoiseMaps(scan: Node) -> Job[list[Node]]:
     """Show the SD in 5 x 5 voxels of the scan and of its shown result, in one window. Gives those volumes.
 
     Example:
         >>> ofScan, ofResult = logic.showNoiseMaps(scan).wait()
     """
     workspace = Workspace.of(scan)
-    blender.finish()
-    sources, cacheKey = workspace.shownPair, workspace.comparisonKey()
+    sources = workspace.shownPair
     names = [_("Original"), workspace.result and workspace.result.shortName]
 
-    def add(maps: list[Volume]) -> list[Node]:
+    def steps() -> Steps[list[Node]]:
+        yield from blender.finishInSteps()
+        cacheKey, maps = workspace.comparisonKey(), []
+        for source in sources:
+            maps.append((yield from _noiseMapOf(volumes.storedVolume(source))))
         if not cacheKey.matches(workspace.comparisonKey()):
             raise InputError(_("The volumes changed while they were being mapped. Try again."))
-        top, nodes = volumes.highValue(maps[0].voxels), []
-        for name, source, noise in zip(names, sources, maps, strict=False):
+        top = volumes.highValue(volumes.voxelsOf(maps[0]))
+        for name, source, node in zip(names, sources, maps, strict=False):
             for earlier in nodesOfKind(Kind.NOISE_MAP, source):
                 views.removeVolume(earlier, source)
-            nodes.append(volumes.addVolume(noise, _("Noise map ({name})").format(name=name), beside=source))
-            nodes[-1].GetDisplayNode().SetWindowLevelMinMax(0, top)
-            tag(nodes[-1], Kind.NOISE_MAP, source)
+            volumes.addNode(node, _("Noise map ({name})").format(name=name), beside=source)
+            node.GetDisplayNode().SetWindowLevelMinMax(0, top)
+            tag(node, Kind.NOISE_MAP, source)
         workspace.parameters.set(Parameter.SHOW_NOISE_MAPS, True)
         display.showIfChosen(sources[-1])
-        return nodes
+        return maps
 
-    request = WorkerRequest(tasks.noise_maps, {"volumes": [volumes.storedVolume(node) for node in sources]})
-    return BackgroundJob(_("Mapping the noise…"), request, add, nodes=sources)
+    return Job(_("Mapping the noise…"), steps(), nodes=sources)
+
+
+def _noiseMapOf(volume: Volume) -> Steps[Node]:
+    """In this process, since taking the voxels to a worker and back would cost more than the map does."""
+    return volumes.newNode(
+        volume, lambda box: noise_map(volume.with_voxels(volume.voxels[box])).voxels, Scan(volume).slice_axis
+    )
 
 
 def hideNoiseMaps(scan: Node) -> None:
@@ -70,7 +89,7 @@ def hideNoiseMaps(scan: Node) -> None:
         views.removeVolume(node, sourceOf(node))
 
 
-def brisque(scan: Node) -> BackgroundJob[BrisqueResult]:
+def brisque(scan: Node) -> Job[BrisqueResult]:
     """Score the scan, its results and its reference with BRISQUE, in one window and one crop.
 
     The job gives the library's BrisqueResult, which is also stored in the scene. Lower is better.
@@ -87,4 +106,4 @@ def brisque(scan: Node) -> BackgroundJob[BrisqueResult]:
         workspace.parameters.store(Parameter.BRISQUE, brisque_record(result), cacheKey)
         return result
 
-    return BackgroundJob(_("Scoring…"), request, store, nodes=list(workspace.namedVolumes().values()))
+    return WorkerJob(_("Scoring…"), request, store, nodes=list(workspace.namedVolumes().values()))

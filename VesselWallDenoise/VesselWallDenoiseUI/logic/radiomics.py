@@ -10,14 +10,15 @@ from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import WorkerRequest
 
 from ..jobs import packages
-from ..jobs.BackgroundJob import BackgroundJob
+from ..jobs.Job import Job
+from ..jobs.WorkerJob import WorkerJob
 from ..scene import rois, volumes
 from ..scene.ParameterNode import Parameter
 from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
 
 
-def proposeSquares(scan: Node) -> BackgroundJob[Node]:
+def proposeSquares(scan: Node) -> Job[Node]:
     """Add the squares that `concordance` would choose by itself, and give the point list of their centres.
 
     Example:
@@ -36,7 +37,7 @@ def proposeSquares(scan: Node) -> BackgroundJob[Node]:
     request = WorkerRequest(
         tasks.choose_squares, {"images": images or {name: reference}, "reference": reference}
     )
-    return BackgroundJob(_("Looking for uniform tissue…"), request, add, nodes=[workspace.scan])
+    return WorkerJob(_("Looking for uniform tissue…"), request, add, nodes=[workspace.scan])
 
 
 def addSquare(scan: Node, centre: ArrayLike, normal: ArrayLike | None) -> None:
@@ -58,7 +59,7 @@ def clearSquares(scan: Node) -> None:
     Workspace.of(scan).squares.clear()
 
 
-def concordance(scan: Node) -> BackgroundJob[RadiomicsResult]:
+def concordance(scan: Node) -> Job[RadiomicsResult]:
     """Lin's CCC of 465 radiomic features across the squares, for the scan and each result.
 
     They are compared with the registered reference. Without one, the results are compared with the scan.
@@ -90,7 +91,7 @@ def concordance(scan: Node) -> BackgroundJob[RadiomicsResult]:
     arguments = {"images": images, "reference": reference, "reference_name": name}
     request = WorkerRequest(tasks.concordance, arguments | {"rois": squares.read() or None})
     nodes = list(workspace.namedVolumes().values())
-    return BackgroundJob(_("Computing features…"), request, store, nodes=nodes)
+    return WorkerJob(_("Computing features…"), request, store, nodes=nodes)
 
 
 def _comparison(workspace: Workspace) -> tuple[dict[str, Scan], str, Scan]:

@@ -10,14 +10,15 @@ from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import WorkerRequest
 
-from ..jobs.BackgroundJob import BackgroundJob
+from ..jobs.Job import Job
+from ..jobs.WorkerJob import WorkerJob
 from ..scene import volumes
 from ..scene.ParameterNode import Parameter
 from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
 
 
-def loadSample() -> BackgroundJob[Node]:
+def loadSample() -> Job[Node]:
     """Add a simulated fast scan of three arteries, with a long scan as its reference. Gives the fast scan.
 
     Example:
@@ -29,7 +30,7 @@ def loadSample() -> BackgroundJob[Node]:
         setReference(scan, volumes.addVolume(sample[1], _("Simulated long scan")))
         return scan
 
-    return BackgroundJob(_("Simulating the sample…"), WorkerRequest(tasks.sample, {}), add)
+    return WorkerJob(_("Simulating the sample…"), WorkerRequest(tasks.sample, {}), add)
 
 
 def setReference(scan: Node, reference: Node) -> None:
@@ -46,7 +47,7 @@ def setReference(scan: Node, reference: Node) -> None:
     workspace.parameters.set(Parameter.REFUSAL, None)
 
 
-def register(scan: Node, reference: Node = None) -> BackgroundJob[Alignment]:
+def register(scan: Node, reference: Node = None) -> Job[Alignment]:
     """Register the reference to the scan rigidly, and match its gain. Neither volume is changed.
 
     The job gives the library's Alignment, and fails with InputError if the two are not the same head.
@@ -80,4 +81,4 @@ def register(scan: Node, reference: Node = None) -> BackgroundJob[Alignment]:
 
     frame = volumes.frameOf(workspace.scan)
     request = WorkerRequest(tasks.align, {role: volumes.volumeIn(frame, node) for role, node in pair.items()})
-    return BackgroundJob(_("Registering the reference…"), request, store, nodes=list(pair.values()))
+    return WorkerJob(_("Registering the reference…"), request, store, nodes=list(pair.values()))

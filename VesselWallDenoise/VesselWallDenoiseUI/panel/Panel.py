@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.worker.job import discard_abandoned_jobs
 
-from ..jobs import BackgroundJob as backgroundJobs
+from ..jobs.Job import stopAll, unfinishedJobs
 from ..logic import VesselWallDenoiseLogic
 from ..logic.Display import display
 from ..scene import tags
@@ -58,7 +58,7 @@ class Panel:
     @property
     def isIdle(self) -> bool:
         """Nothing is running, and the panel shows the scene as it is."""
-        return not (backgroundJobs.isAnyProcessRunning() or self._timer.active or blender.isUnfinished)
+        return not (unfinishedJobs or self._timer.active or blender.isUnfinished)
 
     def enter(self) -> None:
         self._isShown = True
@@ -77,7 +77,7 @@ class Panel:
         self.placer.stop()
         for section in self.sections:
             section.close()
-        backgroundJobs.stopAll()
+        stopAll()
         display.close()
         display.whenViewsResize(lambda: None)
         self._timer.stop()

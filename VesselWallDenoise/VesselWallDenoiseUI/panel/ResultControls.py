@@ -76,7 +76,7 @@ class ResultControls:
             self.referenceButton.enabled = workspace.alignment is not None
             self.referenceButton.checked = self.referenceButton.enabled and display.showsReference
             self.noiseButton.checked = result.removedNoise is not None and not workspace.noiseMaps
-            self.exportButton.enabled = not self._status.isBusy
+            self.exportButton.enabled = self.noiseButton.enabled = not self._status.isBusy
 
     def close(self) -> None:
         self._blendTimer.stop()
@@ -113,7 +113,10 @@ class ResultControls:
             self._blendTimer.start(0)
 
     def _toggleRemovedNoise(self) -> None:
-        self._logic.showRemovedNoise(self._result().node, self.noiseButton.checked)
+        if self.noiseButton.checked:
+            self._status.follow(self._logic.showRemovedNoise(self._result().node))
+        else:
+            self._logic.hideRemovedNoise(self._result().node)
 
     def _export(self) -> None:
         result = self._result()

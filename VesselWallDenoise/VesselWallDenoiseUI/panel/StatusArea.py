@@ -9,7 +9,7 @@ from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import Cancelled, VesselWallDenoiseError
 
-from ..jobs.BackgroundJob import BackgroundJob
+from ..jobs.Job import Job
 from ..logic.Display import display
 from ..scene.volumes import Node
 from . import widgets
@@ -20,7 +20,7 @@ class StatusArea:
 
     def __init__(self, onChange: Callable[[], None]) -> None:
         self._onChange = onChange
-        self._job: BackgroundJob | None = None
+        self._job: Job | None = None
         self._text, self._scan, self._isAboutJob = "", None, False
         self._lastsWhileFailing = self.hasFailed = False
         self.bar = qt.QProgressBar()
@@ -67,7 +67,7 @@ class StatusArea:
         self.refresh()
 
     def follow(
-        self, job: BackgroundJob, onFinished: Callable[[Any], str | None] | None = None, *, scan: Node = None
+        self, job: Job, onFinished: Callable[[Any], str | None] | None = None, *, scan: Node = None
     ) -> None:
         """Show a job's progress and its end.
 
@@ -83,13 +83,13 @@ class StatusArea:
             self._scan, self._isAboutJob = scan, scan is not None
             self.refresh()
 
-        def showProgress(_job: BackgroundJob) -> None:
+        def showProgress(_job: Job) -> None:
             self.bar.setRange(0, 0 if job.progress is None else 100)  # without a range it only shows life
             self.bar.value = round(100 * (job.progress or 0))
-            self.cancelButton.enabled = not job.isInstalling
+            self.cancelButton.enabled = job.canCancel
             tell(job.title)
 
-        def showEnd(_job: BackgroundJob) -> None:
+        def showEnd(_job: Job) -> None:
             if job is not self._job:
                 return
             self._job = None

@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, replace
 
-import numpy as np
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.inference.strength import removed_noise
 from VesselWallDenoiseLib.provenance import Provenance
 from VesselWallDenoiseLib.volume import Volume
+from VesselWallDenoiseLib.worker.job import Steps
 
 from . import volumes
 from .tags import Kind, key, kindOf, nodeOfKind, nodesOfKind, sourceOf, tag
@@ -29,12 +29,14 @@ class Result:
     node: Node
 
     @classmethod
-    def add(cls, scan: Node, voxels: np.ndarray, provenance: Provenance, purpose: str | None) -> Result:
-        """A new volume at full strength, on the scan's grid and in its study."""
+    def add(
+        cls, scan: Node, node: Node, provenance: Provenance, purpose: str | None, strength: float = 1.0
+    ) -> Result:
+        """Put a node of `volumes.newNode` in the scan's study."""
         title = _titleOf(provenance, purpose)
         # "Denoised" comes first, because a view's corner shortens a long name in the middle.
         name = _("Denoised {scan} ({title})").format(scan=scan.GetName(), title=title)
-        node = volumes.addVolume(volumes.storedVolume(scan).with_voxels(voxels), name, beside=scan)
+        volumes.addNode(node, name, beside=scan)
         node.AddDefaultStorageNode()  # StrengthBlender learns from it that the scene is being saved
         tag(node, Kind.RESULT, scan)
         node.SetAttribute(key("Model"), provenance.model)
@@ -42,7 +44,7 @@ class Result:
         node.SetAttribute(key("Provenance"), json.dumps(provenance.to_record()))
         node.SetAttribute(key("SourceFingerprint"), volumes.voxelChecksum(scan))
         result = cls(node)
-        result.recordStrength(1.0)
+        result.recordStrength(strength)
         return result
 
     @classmethod
@@ -112,12 +114,14 @@ class Result:
         if volumes.voxelChecksum(self.node) != self.node.GetAttribute(key("Fingerprint")):
             raise InputError(_("This result was changed outside this module. Click Denoise again."))
 
-    def addRemovedNoise(self) -> Node:
+    def addRemovedNoise(self) -> Steps[Node]:
         self.checkUnchanged()
-        noise = removed_noise(volumes.voxelsOf(self.scan), volumes.voxelsOf(self.node))
-        name = _("Removed noise ({name})").format(name=self.shortName)
-        node = volumes.addVolume(volumes.storedVolume(self.node).with_voxels(noise), name, beside=self.node)
-        node.GetDisplayNode().SetWindowLevel(2 * volumes.highValue(noise), 0)
+        scan, result, strength = volumes.voxelsOf(self.scan), volumes.storedVolume(self.node), self.strength
+        node = yield from volumes.newNode(result, lambda box: removed_noise(scan[box], result.voxels[box]))
+        if strength != self.strength:
+            raise InputError(_("The strength changed meanwhile. Try again."))
+        volumes.addNode(node, _("Removed noise ({name})").format(name=self.shortName), beside=self.node)
+        node.GetDisplayNode().SetWindowLevel(2 * volumes.highValue(volumes.voxelsOf(node)), 0)
         tag(node, Kind.REMOVED_NOISE, self.node)
         return node
 

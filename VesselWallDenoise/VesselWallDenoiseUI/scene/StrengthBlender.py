@@ -9,12 +9,11 @@ from slicer.i18n import tr as _
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.inference.strength import blend, check_strength, removed_noise
 from VesselWallDenoiseLib.measure.geometry.scans import Box
+from VesselWallDenoiseLib.worker.job import Steps
 
 from . import views
 from .Result import Result
-from .volumes import isInScene, voxelsOf
-
-SLAB_VOXELS = 4_000_000  # blended in about as long as one frame of the screen lasts
+from .volumes import isInScene, slabsOf, voxelsOf
 
 
 class StrengthBlender:
@@ -54,10 +53,7 @@ class StrengthBlender:
             self.keep(result, _fullStrengthOf(result))
         self._write(result, strength, views.visibleBoxes(result.node))
         slicer.util.arrayFromVolumeModified(result.node)
-        voxels = voxelsOf(result.node)
-        step = max(1, SLAB_VOXELS // voxels[0].size)
-        self._result = result
-        self._slabs = [np.s_[first : first + step, :, :] for first in range(0, len(voxels), step)]
+        self._result, self._slabs = result, slabsOf(voxelsOf(result.node))
 
     def advance(self, slabs: int = 1) -> None:
         self.forgetDeleted()
@@ -74,6 +70,11 @@ class StrengthBlender:
     def finish(self) -> None:
         """Call this before the whole volume is read or saved."""
         self.advance(len(self._slabs))
+
+    def finishInSteps(self) -> Steps[None]:
+        while self.isUnfinished:
+            self.advance()
+            yield
 
     def readerOf(self, result: Result) -> Callable[[Box], np.ndarray] | None:
         """Gives the voxels that an unfinished result is about to have."""

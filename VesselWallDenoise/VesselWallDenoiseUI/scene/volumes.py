@@ -1,6 +1,7 @@
 """Between Slicer's volume nodes (RAS, under transforms) and the library's Volume (LPS)."""
 
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,17 @@ import slicer
 import vtk
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
+from vtk.util.numpy_support import get_vtk_array_type
 
 from VesselWallDenoiseLib.errors import InputError
+from VesselWallDenoiseLib.measure.geometry.scans import Box
 from VesselWallDenoiseLib.volume import Volume
+from VesselWallDenoiseLib.worker.job import Steps, run_through
 
 Node = Any
 VOLUME_CLASS = "vtkMRMLScalarVolumeNode"
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])  # its own inverse
+SLAB_VOXELS = 2_000_000  # worked on in about as long as one frame of the screen lasts
 
 _checksums: dict[int, str] = {}
 
@@ -109,12 +114,39 @@ def storedVolume(node: Node) -> Volume:
     return volumeIn(node.GetParentTransformNode(), node)
 
 
-def addVolume(volume: Volume, name: str, *, beside: Node = None) -> Node:
-    """A new node, under the transform and in the study of `beside`. A clone would claim its DICOM UIDs."""
-    node = slicer.vtkMRMLScalarVolumeNode()
-    node.SetName(slicer.mrmlScene.GenerateUniqueName(name))
+def slabsOf(voxels: np.ndarray, axis: int = 0) -> list[Box]:
+    length, whole = voxels.shape[axis], (slice(None),) * 3
+    step = max(1, SLAB_VOXELS * length // voxels.size)
+    return [(*whole[:axis], slice(at, at + step), *whole[axis + 1 :]) for at in range(0, length, step)]
+
+
+def newNode(
+    volume: Volume, voxelsIn: Callable[[Box], np.ndarray] | None = None, axis: int = 0
+) -> Steps[Node]:
+    """A node with a copy of the volume, for `addNode`.
+
+    With `voxelsIn`, the volume gives only the grid. That function gives the voxels of each slab along `axis`.
+    """
+    node, image = slicer.vtkMRMLScalarVolumeNode(), vtk.vtkImageData()
     node.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(RAS_TO_LPS @ volume.index_to_world))
-    slicer.util.updateVolumeFromArray(node, volume.voxels)
+    image.SetDimensions(volume.voxels.shape[::-1])
+    image.AllocateScalars(vtk.VTK_FLOAT if voxelsIn else get_vtk_array_type(volume.voxels.dtype), 1)
+    node.SetAndObserveImageData(image)
+    voxels = slicer.util.arrayFromVolume(node)
+    for box in slabsOf(voxels, axis):
+        voxels[box] = voxelsIn(box) if voxelsIn else volume.voxels[box]
+        yield
+    return node
+
+
+def addVolume(volume: Volume, name: str) -> Node:
+    """Copy a small volume into the scene at once."""
+    return addNode(run_through(newNode(volume)), name)
+
+
+def addNode(node: Node, name: str, *, beside: Node = None) -> Node:
+    """Add it under the transform and in the study of `beside`. A clone of that would claim its DICOM UIDs."""
+    node.SetName(slicer.mrmlScene.GenerateUniqueName(name))
     slicer.mrmlScene.AddNode(node)
     _addDisplay(node, like=beside)
     if beside:
