@@ -1,13 +1,13 @@
 """Measure the denoisers beside their peers, and print Markdown tables.
 
 pip install --group benchmark -e ".[all]"
-python Testing/Benchmarks/benchmark.py [SECTION ...]
+python Testing/Benchmarks/benchmark.py --data DIR [SECTION ...]
 """
 
 import argparse
 from importlib import import_module
 
-from cases import HEADLINES, TEST_HEADS, VALIDATION_HEADS
+from cases import DATA_HELP, HEADLINES, TEST_HEADS, VALIDATION_HEADS, use_data_folder
 from contenders import INPUT, PEERS, ours
 
 from VesselWallDenoiseLib.inference.cards import CARD_FILE, shipped_cards, shipped_names
@@ -44,6 +44,7 @@ def main():
     parser.add_argument(
         "--validation", action="store_true", help="use the validation head, to choose between designs"
     )
+    parser.add_argument("--data", metavar="DIR", type=use_data_folder, help=DATA_HELP)
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--write-cards", action="store_true", help="put the figures in the shipped cards")
     options = parser.parse_args()

@@ -14,6 +14,7 @@ from VesselWallDenoiseLib.simulate import acquisition
 from VesselWallDenoiseLib.simulate.compressed_sensing import Protocol, compressed_sense
 
 SCANS = Path(os.environ.get("VWDENOISE_DATA", Path(__file__).resolve().parents[3] / "shared")) / "scans"
+DATA_HELP = "--data or VWDENOISE_DATA names the folder of public scans: see docs/reference/data.md."
 TEST_HEADS = ("adi_T1", "osprey2_T1", "uihB_T1")
 VALIDATION_HEADS = ("pycortex_T1",)
 NOISES = ("white", "zero-filled", "CS")
@@ -36,8 +37,16 @@ class Case:
     """Where to score; the head by default."""
 
 
+def use_data_folder(folder):
+    """For `--data`. Call it before importing a section, since sections take SCANS as they load."""
+    global SCANS
+    SCANS = Path(folder) / "scans"
+
+
 def real_scan(name):
-    return read_volume(SCANS / f"{name}.nii.gz")
+    if not (file := SCANS / f"{name}.nii.gz").is_file():
+        raise SystemExit(f"{file} is missing. {DATA_HELP}")
+    return read_volume(file)
 
 
 @cache

@@ -1,6 +1,6 @@
-"""Train the shipped models again, from the training heads of ../shared/scans, and put them in the package.
+"""Train the shipped models again, from the public training heads, and put them in the package.
 
-python Testing/Benchmarks/retrain.py WORK_DIR [MODEL ...]
+python Testing/Benchmarks/retrain.py WORK_DIR [MODEL ...] --data DIR
 
 A stopped run goes on, and a finished one in WORK_DIR is only installed. The benchmark's --write-cards
 then adds the measured figures.
@@ -14,7 +14,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from cases import SCANS, VALIDATION_HEADS
+import cases
+from cases import VALIDATION_HEADS
 
 from VesselWallDenoiseLib.inference.cards import CARD_FILE, SHIPPED, read_card
 
@@ -49,7 +50,9 @@ def vwdenoise(*arguments):
 def train(model, work):
     heads = work / "heads"
     heads.mkdir(parents=True, exist_ok=True)
-    scans = sorted(scan for scan in SCANS.iterdir() if scan.name.split("_")[0] in HEADS)
+    scans = sorted(scan for scan in cases.SCANS.glob("*.nii.gz") if scan.name.split("_")[0] in HEADS)
+    if missing := sorted(HEADS.keys() - {scan.name.split("_")[0] for scan in scans}):
+        raise SystemExit(f"{cases.SCANS} has no scan of {', '.join(missing)}. {cases.DATA_HELP}")
     for scan in scans:
         shutil.copyfile(scan, heads / scan.name)
     if model == "self-supervised":
@@ -89,6 +92,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("work", type=Path)
     parser.add_argument("models", nargs="*", default=list(DATA))
+    parser.add_argument("--data", metavar="DIR", type=cases.use_data_folder, help=cases.DATA_HELP)
     options = parser.parse_args()
     for model in options.models:
         if not (options.work / model / CARD_FILE).exists():
