@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -30,14 +31,26 @@ def name_of(page):
     return page.relative_to(CHECKOUT).with_suffix("").as_posix()
 
 
-def blocks(language):
-    return [
-        pytest.param(block, id=f"{name_of(page)}-{number}")
-        for page in PAGES
-        for number, block in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S))
-        if language != "sh" or re.search(r"^vwdenoise ", block, re.M)
-        if "VesselWallDenoiseLogic" not in block  # these need Slicer, so Testing/Slicer runs them
-    ]
+def blocks_of(page):
+    """Each example's language and text."""
+    found = re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.S)
+    return [(language, textwrap.dedent(block)) for language, block in found]
+
+
+def is_run(language, block):
+    if language == "python":
+        return "VesselWallDenoiseLogic" not in block  # these need Slicer, so Testing/Slicer runs them
+    return language == "sh" and re.search(r"^vwdenoise ", block, re.M)
+
+
+EXAMPLES = {name_of(page): [each for each in blocks_of(page) if is_run(*each)] for page in PAGES}
+TUTORIALS = {name: blocks for name, blocks in EXAMPLES.items() if blocks and "/tutorials/" in name}
+LONE_EXAMPLES = {
+    f"{name}-{number}": block
+    for name, blocks in EXAMPLES.items()
+    for number, block in enumerate(blocks)
+    if name not in TUTORIALS
+}
 
 
 @pytest.fixture(scope="module")
@@ -57,32 +70,44 @@ def files(tmp_path_factory):
 
 
 @pytest.fixture
-def workspace(block, files, tmp_path, monkeypatch, request):
-    folder = shutil.copytree(files, tmp_path / "reader")
-    if "echoes" in block:
-        request.getfixturevalue("dicom_series")("dual_echo").rename(folder / "echoes")
-    monkeypatch.chdir(folder)
+def run(tmp_path, monkeypatch, capsys):
+    """`run(language, block)` follows an example in `tmp_path`."""
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    return folder
+
+    def run(language, block):
+        if language == "python":
+            done = subprocess.run([sys.executable, "-c", block], capture_output=True, text=True, check=False)
+            assert done.returncode == 0, done.stderr
+            return
+        for line in re.findall(r"^vwdenoise (.*)", block.replace("\\\n", ""), re.M):
+            words = shlex.split(line, comments=True)
+            with pytest.raises(SystemExit) as end:
+                app([*words, *SHORTER.get(words[0], ())])
+            assert end.value.code == 0, line
+            assert capsys.readouterr().out, line
+
+    return run
 
 
-@pytest.mark.parametrize("block", blocks("sh"))
-def test_the_commands_run(block, workspace, capsys):
-    for line in re.findall(r"^vwdenoise (.*)", block, re.M):
-        words = shlex.split(line, comments=True)
-        with pytest.raises(SystemExit) as end:
-            app([*words, *SHORTER.get(words[0], ())])
-        assert end.value.code == 0, line
-        assert capsys.readouterr().out, line
+@pytest.mark.parametrize("name", TUTORIALS)
+def test_a_tutorial_runs_from_an_empty_folder(name, run):
+    for language, block in TUTORIALS[name]:
+        run(language, block)
 
 
-@pytest.mark.parametrize("block", blocks("python"))
-def test_the_programs_run(block, workspace):
-    run = subprocess.run([sys.executable, "-c", block], capture_output=True, text=True, check=False)
-    assert run.returncode == 0, run.stderr
+@pytest.mark.parametrize("name", LONE_EXAMPLES)
+def test_an_example_runs(name, run, files, tmp_path, dicom_series):
+    language, block = LONE_EXAMPLES[name]
+    shutil.copytree(files, tmp_path, dirs_exist_ok=True)
+    if "echoes" in block:
+        dicom_series("dual_echo", tmp_path / "echoes")
+    run(language, block)
 
 
-@pytest.mark.parametrize("block", blocks("toml"))
+@pytest.mark.parametrize(
+    "block", [block for page in PAGES for language, block in blocks_of(page) if language == "toml"]
+)
 def test_the_settings_are_accepted(block, tmp_path):
     from VesselWallDenoiseLib.training.settings import read_settings
 
