@@ -8,7 +8,7 @@ from PySide6 import QtWidgets
 
 from VesselWallDenoiseLib import Volume
 from VesselWallDenoiseLib.measure import Scan
-from VesselWallDenoiseLib.study.scoring import scores, volumes
+from VesselWallDenoiseLib.study.scoring import questions, scores, volumes
 from VesselWallDenoiseLib.study.scoring.session import ScoringSession
 
 CODES = [f"{number:016x}" for number in range(1, 4)]
@@ -47,10 +47,10 @@ def test_two_keys_score_the_volume_in_view_and_each_is_saved_at_once(user, study
     for quality, delineation in ((0, 3), (2, 1), (3, 3)):
         code = shown(user)
         user.press(quality)
-        expected[code, scores.QUALITY] = quality
+        expected[code, questions.QUALITY] = quality
         assert saved(study) == expected
         user.press(delineation)
-        expected[code, scores.DELINEATION] = delineation
+        expected[code, questions.DELINEATION] = delineation
     assert saved(study) == expected
     assert len(expected) == 6
     assert "All 3 volumes are scored" in user.reads()
@@ -85,9 +85,9 @@ def test_a_reading_goes_on_after_the_scene_is_closed_and_a_slip_can_be_mended(us
     assert shown(user) == second
     assert "Delineation" in user.reads()
     assert saved(study) == {
-        (first, scores.QUALITY): 1,
-        (first, scores.DELINEATION): 2,
-        (second, scores.QUALITY): 3,
+        (first, questions.QUALITY): 1,
+        (first, questions.DELINEATION): 2,
+        (second, questions.QUALITY): 3,
     }
 
 

@@ -5,7 +5,9 @@ import pytest
 
 from VesselWallDenoiseLib import VesselWallDenoiseError, Volume, read_volume
 from VesselWallDenoiseLib.measure import Alignment, Scan
-from VesselWallDenoiseLib.study.scoring.scores import DELINEATION, Score, read_scores
+from VesselWallDenoiseLib.study.scoring.questions import DELINEATION, parse_questions
+from VesselWallDenoiseLib.study.scoring.reading_list import ReadingList, choose_repeats
+from VesselWallDenoiseLib.study.scoring.scores import Score, read_scores
 from VesselWallDenoiseLib.study.scoring.session import ScoringSession
 from VesselWallDenoiseLib.study.scoring.volumes import code_of, list_for_reading, volume_file, write_blinded
 
@@ -78,3 +80,44 @@ def test_another_picture_from_the_same_weights_gets_a_code_of_its_own(tmp_path):
     write_blinded(first, 2.0, volume_file(tmp_path, code))
     assert code_of(Scan(Volume(3 * first.volume.voxels)), "recipe", tmp_path) == (code, True)
     assert code_of(other, "recipe", tmp_path)[0] != code
+
+
+def test_a_repeated_volume_comes_again_much_later_and_gets_a_score_of_its_own(tmp_path):
+    codes = [f"{number:016x}" for number in range(100)]
+    repeats = choose_repeats(codes, 0.2, seed=0, scored=())
+    ReadingList(0, codes, repeats).write(tmp_path)
+    order = ScoringSession(tmp_path, "AB").codes
+    assert len(repeats) == 20 and len(set(order)) == 120
+    assert min(order.index(f"{code} again") - order.index(code) for code in repeats) > 40
+    begun = next(code for code in codes if code not in repeats)
+    assert begun in choose_repeats(codes, 0.2, seed=0, scored={f"{begun} again"})
+
+    ReadingList(0, codes[:1], codes[:1]).write(tmp_path)
+    write_blinded(Scan(Volume(np.ones((2, 3, 4)))), 1.0, volume_file(tmp_path, codes[0]))
+    session = ScoringSession(tmp_path, "AB")
+    for value in range(4):
+        assert session.volume().voxels.shape == (2, 3, 4) and session.given(session.criterion) is None
+        session.score(value)
+    assert session.is_finished and [score.value for score in read_scores(tmp_path)] == [0, 1, 2, 3]
+
+
+def test_an_own_question_follows_the_papers_and_has_its_own_scale(tmp_path):
+    ReadingList(0, CODES, own_questions=tuple(parse_questions(["Plaque? = no; yes"]))).write(tmp_path)
+    session = ScoringSession(tmp_path, "AB")
+    session.score(3)
+    session.score(3)
+    assert (session.number, session.question.title, session.question.meanings) == (
+        1,
+        "Plaque?",
+        ("no", "yes"),
+    )
+    with pytest.raises(VesselWallDenoiseError, match="one of the question's answers"):
+        session.score(2)
+    session.score(1)
+    assert session.number == 2 and read_scores(tmp_path)[-1].criterion == "Plaque?"
+
+
+@pytest.mark.parametrize("text", ["", "a=yes", "a=no;;yes", "a=1;2;3;4;5;6", "=no;yes", "Image  Quality"])
+def test_a_question_that_cannot_be_asked_is_refused(text):
+    with pytest.raises(VesselWallDenoiseError, match="question"):
+        parse_questions([text])

@@ -15,7 +15,8 @@ from .methods import INPUT
 from .person import PersonResults, StudyPlan
 from .report.examples import ExampleImages
 from .scoring.key import BlindingKey
-from .scoring.volumes import LIST_FILE, list_for_reading, read_list, stored_codes, volume_file
+from .scoring.reading_list import LIST_FILE, read_list
+from .scoring.volumes import list_for_reading, stored_codes, volume_file
 from .stored import read_json, write_json
 
 _MARK_FILE = "study.json"
@@ -56,9 +57,9 @@ def update_reading_folder(
         earlier = {entry.code for entry in key.entries if entry.person in input_codes} & scored & stored
         list_for_reading(folder, current | earlier, plan.seed)
     elif (folder / LIST_FILE).exists():
-        seed, listed = read_list(folder)
+        listed = read_list(folder)
         staying = {entry.code for entry in key.entries} - unwanted
-        list_for_reading(folder, staying & stored & set(listed), seed)
+        list_for_reading(folder, staying & stored & set(listed.codes), listed.seed)
     for code in unwanted:
         volume_file(folder, code).unlink()
 

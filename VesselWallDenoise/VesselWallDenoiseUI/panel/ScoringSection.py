@@ -7,7 +7,7 @@ import qt
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.study.scoring.scores import DELINEATION, QUALITY, SCORES
+from VesselWallDenoiseLib.study.scoring.questions import MOST_ANSWERS
 
 from ..logic.BlindedScoring import BlindedScoring
 from ..scene import views
@@ -15,24 +15,6 @@ from . import widgets
 from .Section import LAYOUT_MILLISECONDS, PanelContext, Section
 
 BACK_KEY = "Backspace"
-TITLES = {
-    QUALITY: _("Image quality and artefacts"),
-    DELINEATION: _("Delineation of the vessel and its branches"),
-}
-MEANINGS = {
-    QUALITY: (
-        _("Poor, with a large artefact"),
-        _("Moderate, with a moderate artefact"),
-        _("Good, with a slight artefact"),
-        _("Excellent, with no artefact"),
-    ),
-    DELINEATION: (
-        _("Less than half of the vessel is visible"),
-        _("More than half of the vessel is visible"),
-        _("Adequate signal and contrast to lumen and CSF"),
-        _("Excellent signal, sharp against lumen and CSF"),
-    ),
-}
 
 
 class ScoringSection(Section):
@@ -48,7 +30,7 @@ class ScoringSection(Section):
         self.question.font = widgets.boldFont(self.question)
         self.scoreButtons = [
             self.button(str(value), _("Or press its key."), partial(self._score, value), checkable=True)
-            for value in SCORES
+            for value in range(MOST_ANSWERS)
         ]
         self.backButton = self.button(
             _("Back"), _("Change the score before. Or press Backspace."), self._back
@@ -58,7 +40,10 @@ class ScoringSection(Section):
         self._scale = widgets.column(self.question, *reversed(self.scoreButtons))
         self._scoring = widgets.column(self.place, self._scale, widgets.row(self.backButton, self.stopButton))
         self.widget = widgets.fold(_("Blinded scoring"), self._start, self._scoring, self.status.widget)
-        keys = {**{str(value): self.scoreButtons[value] for value in SCORES}, BACK_KEY: self.backButton}
+        keys = {
+            **{str(value): button for value, button in enumerate(self.scoreButtons)},
+            BACK_KEY: self.backButton,
+        }
         self.shortcuts = {key: widgets.shortcut(key, button) for key, button in keys.items()}
         self._layoutTimer = widgets.timer(lambda: self.scoring.view.fit() if self.scoring else None)
 
@@ -74,12 +59,15 @@ class ScoringSection(Section):
             done = _("All {count} volumes are scored. Run the study again to add the scores to its report.")
             widgets.say(self.place, done.format(count=len(session.codes)))
             return
-        place = _("Volume {number} of {count}. Press 0, 1, 2 or 3.")
-        widgets.say(self.place, place.format(number=session.number, count=len(session.codes)))
-        widgets.say(self.question, TITLES[session.criterion])
-        for value, button in zip(SCORES, self.scoreButtons, strict=True):
-            button.text = f"{value}   {MEANINGS[session.criterion][value]}"
-            button.checked = session.given(session.criterion) == value
+        question, place = session.question, _("Volume {number} of {count}. Press 0 to {last}.")
+        numbers = {"number": session.number, "count": len(session.codes), "last": question.scores[-1]}
+        widgets.say(self.place, place.format(**numbers))
+        widgets.say(self.question, _(question.title))
+        for value, button in enumerate(self.scoreButtons):
+            button.visible = button.enabled = value in question.scores
+            if value in question.scores:  # a single & would mark a shortcut
+                button.text = f"{value}   {_(question.meanings[value])}".replace("&", "&&")
+                button.checked = session.given(question.name) == value
 
     def start(self, folder: str, reader: str) -> None:
         self.scoring = BlindedScoring(folder, reader)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ...measure.radiomics.features import GROUPS
 from ...rois import Tissue
-from ..scoring.scores import CRITERIA
+from ..scoring.questions import DELINEATION, QUALITY
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ REMOVED_SD, REMOVED_MEAN, REMOVED_ANATOMY, REMOVED_FADING = REMOVED = [
 ]
 VISUAL = {
     kind: OutcomeMeasure(f"score_{kind.replace(' ', '_')}", f"{kind.capitalize()}, 0-3", 2)
-    for kind in CRITERIA
+    for kind in (QUALITY, DELINEATION)
 }
 
 OF_ROIS = [*NOISES, *SNRS, *WALL]

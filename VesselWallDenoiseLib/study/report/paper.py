@@ -8,7 +8,7 @@ from ...measure.radiomics.features import FIRST_ORDER, TEXTURE, WAVELET
 from ..measures import outcomes
 from ..methods import INPUT, SELF_SUPERVISED, UNSUPERVISED
 from ..results import StudyResults
-from ..scoring.scores import DELINEATION, QUALITY
+from ..scoring.questions import DELINEATION, QUALITY
 from ..statistics import SIGNIFICANT, PairedTest
 
 CCC = {

@@ -1,7 +1,6 @@
-"""The blinded volumes in the folder `reading`, each named by a code, and the list of those to be scored."""
+"""The blinded volumes in the folder `reading`, each named by a code."""
 
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,16 +11,14 @@ from ...inference.cards import checksum
 from ...io import read_volume, write_volume
 from ...measure.geometry.scans import Scan
 from ...numerics.levels import sparse_view
-from ..stored import read_json, write_json
+from .reading_list import CODE, ReadingList
 
 READING_FOLDER = "reading"
-LIST_FILE = "reading.json"
 TISSUE_VALUE = 1000
 """Every volume is stored alike: in 16 bits, with the person's tissue near this value."""
 
 _SAME_TIME = 946_728_000  # in the year 2000; true dates would sort the volumes by person
 _SAME_PICTURE = 0.01  # RMS, as a share of the tissue; devices differ by less than this
-_CODE = re.compile(r"[0-9a-f]{16}")
 
 
 def volume_file(folder: Path, code: str) -> Path:
@@ -71,18 +68,10 @@ def _is_same_picture(stored: np.ndarray, voxels: np.ndarray) -> bool:
 
 
 def list_for_reading(folder: Path, codes: Iterable[str], seed: int) -> None:
-    """Say which volumes readers are shown. `seed` sets each reader's order."""
-    write_json(folder / LIST_FILE, {"seed": seed, "volumes": sorted(set(codes))})
-
-
-def read_list(folder: Path) -> tuple[int, list[str]]:
-    """The seed of the reading order, and the codes of the volumes to be scored."""
-    return read_json(
-        folder / LIST_FILE,
-        lambda stored: (stored["seed"], [code for code in stored["volumes"] if _CODE.fullmatch(code)]),
-    )
+    """Show readers these volumes, each once, with the paper's questions. `seed` sets each reader's order."""
+    ReadingList(seed, list(codes)).write(folder)
 
 
 def stored_codes(folder: Path) -> set[str]:
     """The codes of the volumes that are in the folder, listed or not."""
-    return {file.stem for file in folder.glob("*.nrrd") if _CODE.fullmatch(file.stem)}
+    return {file.stem for file in folder.glob("*.nrrd") if CODE.fullmatch(file.stem)}
