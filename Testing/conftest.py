@@ -1,6 +1,7 @@
 """Fixtures for every test folder."""
 
 import os
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -39,6 +40,17 @@ def dicom_series(request, tmp_path):
         return folder
 
     return make
+
+
+@pytest.fixture
+def pacs(tmp_path_factory):
+    """An empty Orthanc: `pacs.send(folder)` stores a series, and `pacs.get("studies")` asks what it holds."""
+    from Testing.pacs import ORTHANC, running_pacs
+
+    if not (ORTHANC and shutil.which("storescu")):
+        pytest.skip("Orthanc or DCMTK's storescu is not installed")
+    with running_pacs(tmp_path_factory.mktemp("pacs")) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -79,7 +79,9 @@ def choose_scaling(voxels: np.ndarray, sources: list[Frame], *, is_removed_noise
 
     source_bits = int(sources[0].number("BitsStored", 16)) if sources else 16
     windows = [None if is_removed_noise else _window_of(frame) for frame in sources] or [None] * len(voxels)
-    if rescales == none:
+    # A classic source with no window leaves the choice to the viewer, which should choose alike for both.
+    is_like_source = rescales == own and not is_enhanced and not is_removed_noise
+    if rescales == none and not is_like_source:
         signal = _signal_of(voxels)
         tissue, middle = signal[signal >= signal.mean()], windows[len(windows) // 2]
         # Some enhanced files give the window in stored values, in which the rescaled ones are all white.
