@@ -60,7 +60,7 @@ def test_a_spot_at_the_stated_limit_keeps_half(checked, denoiser):
 )
 @pytest.mark.parametrize("voxel", [(0.4, 0.4, 0.4), (0.3, 0.5, 0.9), (1.1, 1.1, 1.1)])
 def test_an_inserted_finding_has_its_true_volume(finding, volume, voxel):
-    filled = finding.drawn(np.array(voxel), np.random.default_rng(0))
+    filled = finding.drawn(np.full(3, 8), np.array(voxel), np.random.default_rng(0))
     assert filled.sum() * np.prod(voxel) == pytest.approx(volume, rel=0.05)
 
 

@@ -11,7 +11,7 @@ from scipy import fft, special
 from ..errors import InputError
 from ..inference.cards import DEFAULT_MODEL
 from ..inference.denoiser import Denoiser
-from ..numerics.band import acquired_voxel_mm
+from ..numerics.band import acquired_voxel_mm, thick_axis
 from ..numerics.levels import sparse_view, tissue_level
 from ..volume import Volume
 from .noise_level import probe_response, share_removed
@@ -162,7 +162,7 @@ def _neighbourhood(volume: Volume, point: Sequence[float], acquired_mm: np.ndarr
     index, shape = np.linalg.solve(volume.index_to_world, [*point, 1])[2::-1], np.array(volume.voxels.shape)
     if (index < -0.5).any() or (index > shape - 0.5).any():
         raise InputError("The point lies outside the scan. Click on the scan.")
-    is_thick = (acquired_mm > 2.2 * np.median(acquired_mm)) | (shape < 4)
+    is_thick = np.arange(3) == thick_axis(volume.voxels.shape, acquired_mm)
     halves = np.where(is_thick, *_PIECE_OF_THICK_SLICES) if is_thick.any() else _PIECE
     sides = np.minimum(np.rint(2 * halves * acquired_mm / volume.spacing[::-1]), shape).astype(int)
     first = np.clip(np.rint(index - sides / 2), 0, shape - sides).astype(int)

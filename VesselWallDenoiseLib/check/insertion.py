@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from ..numerics.band import thick_axis
+
 Box = tuple[slice, ...]
 SPOT_MM = 1.2
 WALL_MM = 0.5
@@ -23,10 +25,12 @@ class Finding:
     reach_mm: float
     depth: Callable[[Sequence[np.ndarray]], np.ndarray]
 
-    def drawn(self, voxel_mm: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The share of each voxel that it fills, at a random place within the middle voxel."""
-        reaches = self.reach_voxels(voxel_mm)
-        is_thick = voxel_mm > 2 * np.median(voxel_mm)  # it then lies within one slice
+    def drawn(self, reaches: np.ndarray, voxel_mm: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The share of each voxel that it fills, at a random place within the middle voxel.
+
+        It is drawn `reaches` voxels to each side. Across thick slices that is 0, and it lies within one.
+        """
+        is_thick = reaches == 0
         shifts = rng.uniform(-0.5, 0.5, 3) * ~is_thick
         counts = np.ceil(_SUBVOXELS * np.maximum(voxel_mm, 0.4) / 0.5).astype(int).clip(max=24)
         offsets = [
@@ -39,9 +43,6 @@ class Finding:
         along = is_thick.argmax() if is_thick.any() else rng.integers(3)
         inside = self.depth([axes[(along + turn) % 3] for turn in range(3)]) > 0
         return inside.reshape(np.column_stack([2 * reaches + 1, counts]).ravel()).mean((1, 3, 5), np.float32)
-
-    def reach_voxels(self, voxel_mm: np.ndarray) -> np.ndarray:
-        return np.where(voxel_mm > 2 * np.median(voxel_mm), 0, np.ceil(self.reach_mm / voxel_mm)).astype(int)
 
 
 def sphere(diameter_mm: float = SPOT_MM) -> Finding:
@@ -94,10 +95,11 @@ def insert(voxels: np.ndarray, voxel_mm: np.ndarray, finding: Finding, rng: np.r
         finding: `sphere()` or `wall()`.
         rng: Sets where each copy lies within its voxel, and which way it points.
     """
-    reaches = finding.reach_voxels(voxel_mm)
+    is_thick = np.arange(3) == thick_axis(voxels.shape, voxel_mm)
+    reaches = np.where(is_thick, 0, np.ceil(finding.reach_mm / voxel_mm)).astype(int)
     pitches = 2 * reaches + 1 + np.where(reaches, _GAP_VOXELS, 2)
     is_tissue = np.abs(ndimage.uniform_filter(voxels, np.where(reaches, 3, 1)) - 1) < 0.35
-    variants = [finding.drawn(voxel_mm, rng) for _ in range(6)]
+    variants = [finding.drawn(reaches, voxel_mm, rng) for _ in range(6)]
     copies = []
     starts = (
         min(size - 1, (size - 1) % pitch + pitch) // 2 % pitch

@@ -6,7 +6,6 @@ from importlib import resources
 
 import numpy as np
 
-from .. import __version__
 from .scan import Plane, ScanCheck
 
 _BRIGHTEST = 1.8
@@ -19,9 +18,7 @@ def report_page(check: ScanCheck) -> str:
 
     template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
     picture = base64.b64encode(_picture(check.planes, 1 / (check.snr or np.inf))).decode()
-    return jinja2.Template(template, autoescape=True).render(
-        check=check, picture=picture, version=__version__
-    )
+    return jinja2.Template(template, autoescape=True).render(check=check, picture=picture)
 
 
 def _picture(planes: tuple[Plane, ...], noise: float) -> bytes:

@@ -15,6 +15,7 @@ from ..inference.working_grid import WorkingScan
 from ..io.magnitude import kind_by_voxels
 from ..numerics.band import acquired_voxel_mm
 from ..numerics.levels import flat_tissue_noise
+from ..provenance import MadeWith, Provenance
 from ..volume import Volume
 from .detection_limit import faintest_contrast
 from .insertion import SPOT_MM, WALL_MM, Box, fullest_piece, sphere, wall
@@ -55,6 +56,8 @@ class ScanCheck:
     """What one scan can show after denoising. docs/how-to/check-a-scan.md explains each figure."""
 
     model: str
+    weights: str
+    """The start of the checksum of the model's weights."""
     noise_sd: float
     snr: float | None
     acquired_mm: tuple[float, ...]
@@ -64,6 +67,10 @@ class ScanCheck:
     faded_regions: tuple[FadedRegion, ...]
     cautions: tuple[str, ...]
     planes: tuple[Plane, ...] = field(default=(), repr=False, compare=False)
+
+    @property
+    def made_with(self) -> MadeWith:
+        return MadeWith({"result": Provenance(model=self.model, weights=self.weights, strength=1.0)})
 
     def to_record(self) -> dict[str, Any]:
         """The figures by their keys in `check --json`."""
@@ -158,6 +165,7 @@ def check_scan(
     report(1.0)
     return ScanCheck(
         model=denoiser.card.name,
+        weights=denoiser.card.short_checksum,
         noise_sd=noise * scan.level,
         snr=1 / noise if noise else None,
         acquired_mm=tuple(acquired_voxel_mm(volume)[::-1].tolist()),

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from .denoise_options import Device, DeviceOption, ModelOption, OverwriteOption, SeriesOption
-from .measure_options import print_json
-from .terminal import printable, progress_bar, stop_cleanly_when_killed
+from .terminal import print_json, printable, progress_bar, stop_cleanly_when_killed
 
 
 def check(
@@ -36,7 +35,7 @@ def check(
             progress=progress,
         )
     if as_json:
-        print_json(result.to_record())
+        print_json(result.to_record(), result.made_with)
         return
     print(*result.sentences(), sep="\n")
     print(

@@ -5,18 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..numerics.band import acquired_shape
+from ..numerics.band import FEWEST_SLICES, acquired_shape, thick_axis
 from ..numerics.blocks import padded_to_blocks, reduce_blocks, window_mean
 from ..numerics.levels import tissue_level
 from ..numerics.missing import extend_into, fill_bad_voxels, find_mask
 from ..numerics.resampling import nearest_indices, resample
 from ..volume import Volume
 
-_THICK = 2.2
-"""Slices are thick if they lie this many times as far apart as their acquired pixels."""
 _SIMILAR = 3.5
 """Up to this ratio, thick slices have enough in common for the 3D network to help."""
-_FEWEST_SLICES = 4
 _FADE_VOXELS = 4
 """In acquired voxels: how far the scan is continued into a mask before it is resampled."""
 
@@ -43,7 +40,7 @@ class WorkingScan:
     @property
     def has_similar_slices(self) -> bool:
         """Whether there are enough slices, and near enough to each other, to be read as a volume."""
-        return len(self.voxels) >= _FEWEST_SLICES and self.voxel_mm[0] < _SIMILAR * self.voxel_mm[1:].max()
+        return len(self.voxels) >= FEWEST_SLICES and self.voxel_mm[0] < _SIMILAR * self.voxel_mm[1:].max()
 
     @property
     def voxel_mm(self) -> np.ndarray:
@@ -103,7 +100,7 @@ def to_working_grid(volume: Volume, grid: str = "acquired", *, slice_by_slice: b
     stored = fill_bad_voxels(volume.voxels)
     level = tissue_level(stored) or 1.0
     shape = acquired_shape(stored, level) if grid == "acquired" else stored.shape
-    axis = _slice_axis(shape, np.multiply(volume.spacing[::-1], stored.shape) / shape)
+    axis = thick_axis(shape, np.multiply(volume.spacing[::-1], stored.shape) / shape)
     if axis is None and slice_by_slice:
         axis = 0
     if axis is not None:
@@ -124,9 +121,3 @@ def to_working_grid(volume: Volume, grid: str = "acquired", *, slice_by_slice: b
     order = [axis or 0, *(other for other in range(4) if other != (axis or 0))]
     to_world = (volume.index_to_world[:, [2, 1, 0, 3]] @ to_stored)[:, order]
     return WorkingScan(voxels, level, axis, to_world, stored, unmasked)
-
-
-def _slice_axis(shape: tuple[int, ...], steps: np.ndarray) -> int | None:
-    if min(shape) < _FEWEST_SLICES:
-        return int(np.argmin(shape))
-    return int(np.argmax(steps)) if steps.max() > _THICK * np.median(steps) else None

@@ -16,6 +16,9 @@ _CLIFF = 7.0
 """Past the edge of the band, power is this many times lower than at 70% of the edge."""
 _WORTHWHILE = 0.72
 """The networks cope with a wider band as it is."""
+_THICK = 2.2
+"""Slices are thick if they lie this many times as far apart as their acquired pixels."""
+FEWEST_SLICES = 4
 
 
 def acquired_voxel_mm(volume: Volume) -> np.ndarray:
@@ -27,6 +30,13 @@ def acquired_voxel_mm(volume: Volume) -> np.ndarray:
     voxels = fill_bad_voxels(volume.voxels)
     shape = acquired_shape(voxels, tissue_level(voxels) or 1.0)
     return np.multiply(volume.spacing[::-1], voxels.shape) / shape
+
+
+def thick_axis(shape: tuple[int, ...], voxel_mm: np.ndarray) -> int | None:
+    """The axis that runs across thick slices, or across too few to be a volume. None for a 3D scan."""
+    if min(shape) < FEWEST_SLICES:
+        return int(np.argmin(shape))
+    return int(np.argmax(voxel_mm)) if voxel_mm.max() > _THICK * np.median(voxel_mm) else None
 
 
 def acquired_shape(voxels: np.ndarray, level: float) -> tuple[int, ...]:
