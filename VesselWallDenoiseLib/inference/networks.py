@@ -15,8 +15,8 @@ from .cards import WEIGHTS_FILE, ModelCard
 
 _CONVOLUTIONS: dict[int, Any] = {2: nn.Conv2d, 3: nn.Conv3d}
 _SCALE_WINDOW = 7
-_FEATURE_BOUND = 12.0
-_NOISE_BOUND = 3.0
+_FEATURE_BOUND, _CHANGE_BOUND = 6.0, 3.0
+_NOISE_BOUND, _ESTIMATE_BOUND = 3.0, 5.0
 _BRIGHTEST = 5.0
 """Times the tissue. Anything brighter would swamp the features of its neighbours, and get a halo."""
 
@@ -27,20 +27,41 @@ def _on_channels_last(layer: Callable[[Tensor], Tensor], features: Tensor) -> Te
     return layer(features.movedim(last, 1)).movedim(1, last)
 
 
+class _EightBits(nn.Module):
+    """Holds features to the range of the int8 graph. In training it also rounds them as that graph will."""
+
+    def __init__(self, low: float = -_FEATURE_BOUND, high: float = _FEATURE_BOUND) -> None:
+        super().__init__()
+        self.low, self.high = low, high
+
+    def forward(self, features: Tensor) -> Tensor:
+        features = functional.hardtanh(features, self.low, self.high)
+        if self.training:  # the gradient passes straight through the rounding
+            step = (self.high - self.low) / 255
+            features.detach().mul_(1 / step).round_().mul_(step)
+        return features
+
+
 class _Block(nn.Module):
     """Two kernels of side 2 reach as far as one of side 3, for fewer multiplications."""
 
-    def __init__(self, cell: Sequence[int], width: int, sees_next_slices: bool, pads_first: bool) -> None:
+    def __init__(self, cell: Sequence[int], width: int, sees_next_slices: bool, bounded: bool) -> None:
         super().__init__()
         convolution = _CONVOLUTIONS[len(cell)]
-        first, second = ([(side - 1) * pads for side in cell] for pads in (pads_first, not pads_first))
+        first, second = ([(side - 1) * pads for side in cell] for pads in (bounded, not bounded))
         kernel, first = ((3, *cell[1:]), [1, *first[1:]]) if sees_next_slices else (cell, first)
         self.look = convolution(width, width, kernel, padding=first)
         self.mix = convolution(width, width, cell, padding=second)
         self.mix.weight.data *= 0.3
+        self.rectify = _EightBits(0) if bounded else nn.ReLU()
+        self.bound = _EightBits() if bounded else nn.Identity()
+        self.bound_change = _EightBits(-_CHANGE_BOUND, _CHANGE_BOUND) if bounded else nn.Identity()
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + _on_channels_last(lambda first: self.mix(self.look(first).relu()), features)
+        return self.bound(features + _on_channels_last(self._change, features))
+
+    def _change(self, features: Tensor) -> Tensor:
+        return self.bound_change(self.mix(self.rectify(self.look(features))))
 
 
 class ResidualUNet(nn.Module):
@@ -55,8 +76,8 @@ class ResidualUNet(nn.Module):
         widths: The channels at each level, from the finest.
         blocks: The residual blocks at each level, on the way down and again on the way up.
         thick: Cells and levels are only in plane, and one block a stage sees the neighbouring slices.
-        bounded: Differences are clipped, so what is far stronger than the noise passes through whole.
-            Models of format 1 are not.
+        bounded: Features are clipped, so what is far stronger than the noise passes through whole, and
+            the network learns to work in 8 bits. Models of format 1 are not.
     """
 
     gain: Tensor
@@ -97,6 +118,8 @@ class ResidualUNet(nn.Module):
         self.head = (
             convolution(widths[0], count, 1) if bounded else convolution(widths[0], count, 3, padding=1)
         )
+        self.bound = _EightBits() if bounded else nn.Identity()
+        self.bound_estimate = _EightBits(-_ESTIMATE_BOUND, _ESTIMATE_BOUND) if bounded else nn.Identity()
         self.register_buffer("gain", torch.ones(()))
         self.register_buffer("voxels_of_cell", torch.eye(count).reshape(-1, 1, *cell), persistent=False)
         self._margins = [side - 1 for side in reversed(cell) for _ in range(2)]
@@ -120,26 +143,31 @@ class ResidualUNet(nn.Module):
         last = noisy.ndim - 1
         with torch.autocast(noisy.device.type, enabled=False):  # small differences need all 24 bits
             features, high_pass, scale = self._local_differences(noisy)
-        features = features.movedim(1, last).contiguous()
         if torch.is_autocast_enabled(noisy.device.type):
             features = features.to(torch.get_autocast_dtype(noisy.device.type))
+        # Moved flat, or ONNX Runtime would undo this move and then make one around every convolution.
+        features = self.bound(features).flatten(2).transpose(1, 2).contiguous()
+        features = features.reshape(-1, *scale.shape[2:], self.stem.out_channels)
         skips = []
         for encoder, down in zip(self.encoders, self.downs, strict=False):
             skips.append(encoder(features))
-            features = _on_channels_last(down, skips[-1])
+            features = self._bounded(down, skips[-1])
         features = self.encoders[-1](features)
         for level in reversed(range(len(skips))):
             sides = [
                 size // side ** (level + 2) for size, side in zip(noisy.shape[2:], self.cell, strict=True)
             ]
-            packed = _on_channels_last(self.ups[level], features)
+            packed = self._bounded(self.ups[level], features)
             finer = _unpack_cells(packed, sides, self.cell, self.downs[level].in_channels)
-            features = self.decoders[level](finer + skips[level])
-        estimate = self.head(features.movedim(last, 1))[:, : math.prod(self.cell)]  # see widen_head
-        noise = (high_pass + estimate) * (scale * self.gain)
+            features = self.decoders[level](self.bound(finer + skips[level]))
+        estimate = self.bound_estimate(self.head(features.movedim(last, 1)))
+        noise = (high_pass + estimate[:, : math.prod(self.cell)]) * (scale * self.gain)  # see widen_head
         return noisy - _unpack_cells(noise.movedim(1, last), scale.shape[2:], self.cell, 1).reshape(
             noisy.shape
         )
+
+    def _bounded(self, layer: nn.Module, features: Tensor) -> Tensor:
+        return _on_channels_last(lambda first: self.bound(layer(first)), features)
 
     def _local_differences(self, noisy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The features and a first guess at the noise, both in units of the third: the local scale."""
@@ -169,11 +197,7 @@ class ResidualUNet(nn.Module):
         if not self.bounded:
             return differences / divisor + self.level(level), high_pass / (scale + 1e-12), scale
         features = differences / divisor + self.level(torch.cat([level, divisor.log() + 2], 1))
-        return (
-            features.clamp(-_FEATURE_BOUND, _FEATURE_BOUND),
-            (high_pass / divisor).clamp(-_NOISE_BOUND, _NOISE_BOUND),
-            scale,
-        )
+        return features, (high_pass / divisor).clamp(-_NOISE_BOUND, _NOISE_BOUND), scale
 
 
 def _unpack_cells(packed: Tensor, sides: Sequence[int], cell: Sequence[int], width: int) -> Tensor:

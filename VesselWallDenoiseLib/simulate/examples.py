@@ -61,7 +61,7 @@ def random_example(
     outside = clean == 0
     clean *= np.exp(rng.normal(0, 0.12) + rng.uniform(0, 0.15) * smooth_field(shape, 80, rng))
     # Correlated noise hides a lesion better than its SD says.
-    hiding = {"compressed-sensing": 1.8, "coloured": 1.5, "site": 1.5}.get(kind, 1)
+    hiding = {"compressed-sensing": 1.35, "coloured": 1.5, "site": 1.5}.get(kind, 1)
     findings = add_lesions(clean, walls, hiding * sigma, rng, thick=thick)
 
     if site and kind == "site":
@@ -72,7 +72,7 @@ def random_example(
     else:
         noisy, clean = _acquire(kind, clean, sigma, rng, thick)
     if kind in ("white", "magnitude") and sigma > 0.012:  # rings about as faint as the noise go with it
-        noisy, clean = noisy + rings, clean + rings - np.clip(rings, -2.5 * sigma, 2.5 * sigma)
+        noisy, clean = noisy + rings, clean + rings - np.clip(rings, -4 * sigma, 4 * sigma)
 
     nearest = np.ix_(
         *(at[:size] for at, size in zip(nearest_indices(shape, clean.shape), shape, strict=True))
@@ -95,7 +95,7 @@ def _tissue(
     depth = round(log_uniform(rng, 1.8, 7)) if thick else 1  # the voxels that one slice spans
     shape = (STACK_SHAPE[0] * depth, *STACK_SHAPE[1:]) if thick else BLOCK_SHAPE
     # A target that holds noise like the added noise would teach the network to leave noise in.
-    usable = [scan for scan in scans if scan.own_noise < 1.3 * sigma * np.sqrt(depth)]
+    usable = [scan for scan in scans if scan.own_noise < sigma * np.sqrt(depth)]
     rings: np.ndarray | float = 0.0
     if usable and rng.random() < (0.86 if sigma > 0.06 else 0.6):
         sizes = np.array([scan.tissue_voxels for scan in usable], float)

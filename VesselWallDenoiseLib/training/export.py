@@ -22,7 +22,7 @@ from ..inference.runners import import_onnxruntime
 _PROBE_SIDE = 32
 _OPSET = 18
 _RANGE_PERCENTILE = 99.985
-"""Of the features, which 8 bits must span. More coarsens every step, and less clips one-voxel findings."""
+"""Of unbounded features, which 8 bits must span. More coarsens every step, and less clips findings."""
 
 
 def weights_file(networks: nn.ModuleDict) -> bytes:
@@ -63,12 +63,27 @@ def graph(kind: str, network: nn.Module, calibration: Sequence[np.ndarray]) -> b
             output_names=["denoised"],
             dynamic_axes={"noisy": free, "denoised": free},
         )
-    return (
-        _in_int8(onnx.load_from_string(buffer.getvalue()), calibration) if calibration else buffer.getvalue()
-    )
+    if not calibration:
+        return buffer.getvalue()
+    is_bounded = isinstance(network, ResidualUNet) and network.bounded
+    return _in_int8(onnx.load_from_string(buffer.getvalue()), calibration, is_bounded)
 
 
-def _in_int8(model: onnx.ModelProto, calibration: Sequence[np.ndarray]) -> bytes:
+def _learnt_ranges(model: onnx.ModelProto) -> dict[str, list[dict[str, np.ndarray]]]:
+    """The range of each tensor that a bounded network clips, which is the range that it was trained for."""
+    constants = {
+        node.output[0]: onnx.numpy_helper.to_array(node.attribute[0].t)
+        for node in model.graph.node
+        if node.op_type == "Constant"
+    }
+    return {
+        node.output[0]: [{"rmin": constants[node.input[1]], "rmax": constants[node.input[2]]}]
+        for node in model.graph.node
+        if node.op_type == "Clip" and ("/bound" in node.name or "/rectify" in node.name)
+    }
+
+
+def _in_int8(model: onnx.ModelProto, calibration: Sequence[np.ndarray], is_bounded: bool) -> bytes:
     import_onnxruntime()
     from onnxruntime import quantization
 
@@ -82,7 +97,9 @@ def _in_int8(model: onnx.ModelProto, calibration: Sequence[np.ndarray]) -> bytes
 
     # The layers that see the image itself stay in float32.
     names = [node.name for node in model.graph.node]
-    first = next(index for index, name in enumerate(names) if name.startswith("/encoders")) - 1
+    first = next(index for index, name in enumerate(names) if name.startswith(("/bound/", "/encoders")))
+    last = names.index("/bound_estimate/Clip" if is_bounded else "/head/Conv")
+    methods = quantization.CalibrationMethod
     with tempfile.TemporaryDirectory() as folder, redirect_stdout(None):
         path = Path(folder) / "graph.onnx"
         logging.disable(logging.WARNING)  # the quantiser's advice is not for our users
@@ -91,12 +108,15 @@ def _in_int8(model: onnx.ModelProto, calibration: Sequence[np.ndarray]) -> bytes
                 model,
                 path,
                 Batches(),
-                nodes_to_quantize=names[first : names.index("/head/Conv") + 1],
+                nodes_to_quantize=names[first : last + 1],
                 per_channel=True,
                 reduce_range=True,  # 7-bit weights: the 16-bit sums of CPUs without VNNI cannot saturate
                 activation_type=quantization.QuantType.QUInt8,
-                calibrate_method=quantization.CalibrationMethod.Percentile,
-                extra_options={"CalibPercentile": _RANGE_PERCENTILE},
+                calibrate_method=methods.MinMax if is_bounded else methods.Percentile,
+                extra_options={
+                    "CalibPercentile": _RANGE_PERCENTILE,
+                    "TensorQuantOverrides": _learnt_ranges(model),
+                },
             )
         finally:
             logging.disable(logging.NOTSET)

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from ..simulate.findings import LESION, WALL
 
-_WALL_WEIGHT, _LESION_WEIGHT = 2.0, 8.0
+_WALL_WEIGHT, _LESION_WEIGHT = 3.0, 8.0
 """How many times an error there counts. Only lesions that noise could not have made are labelled."""
 _FALSE_SPOT_WEIGHT = 80.0
 _FALSE_SPOT_SDS = 0.25
