@@ -11,13 +11,16 @@ if TYPE_CHECKING:
     from .errors import VesselWallDenoiseError as VesselWallDenoiseError
     from .inference.denoiser import Denoiser as Denoiser
     from .inference.denoiser import denoise as denoise
+    from .io import read_masks as read_masks
     from .io import read_rois as read_rois
     from .io import read_volume as read_volume
     from .io import write_volume as write_volume
     from .measure import measure_rois as measure_rois
     from .measure import radiomics_concordance as radiomics_concordance
+    from .measure import radiomics_features as radiomics_features
     from .study.run import run_study as run_study
     from .volume import Volume as Volume
+    from .workflows.cohort_radiomics import cohort_radiomics as cohort_radiomics
 
 # Loaded on first use, so that neither Slicer's start nor `vwdenoise --help` waits for them.
 _HOMES = {
@@ -26,9 +29,12 @@ _HOMES = {
     "Volume": ".volume",
     "check_finding": ".check.finding",
     "check_scan": ".check.scan",
+    "cohort_radiomics": ".workflows.cohort_radiomics",
     "denoise": ".inference.denoiser",
     "measure_rois": ".measure",
     "radiomics_concordance": ".measure",
+    "radiomics_features": ".measure",
+    "read_masks": ".io",
     "read_rois": ".io",
     "read_volume": ".io",
     "run_study": ".study.run",

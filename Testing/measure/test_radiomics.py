@@ -24,7 +24,9 @@ def test_features_are_those_of_pyradiomics_extractor_on_the_whole_slice(head, ca
     pixels = head().voxels[4:5].astype(float)
     mask = np.zeros(pixels.shape, np.uint8)
     mask[:, 41:81, 30:70] = 1
-    ours = features_of(pixels[0, 37:85, 26:74])
+    spike = pixels[0, :48, :48].copy()
+    spike[20, 20] *= 9  # it leaves most bins empty, which the others in its stack fill
+    _, ours, of_spike = features_of([pixels[0, 10:58, 20:68].round(), pixels[0, 37:85, 26:74], spike])
     assert capfd.readouterr() == ("", "")
 
     settings = {"force2D": True, "force2Ddimension": 0, "binCount": 32, "additionalInfo": False}
@@ -33,6 +35,10 @@ def test_features_are_those_of_pyradiomics_extractor_on_the_whole_slice(head, ca
         {"setting": settings, "imageType": {"Original": {}, "Wavelet": {}}, "featureClass": classes}
     )
     theirs = extractor.execute(sitk.GetImageFromArray(pixels), sitk.GetImageFromArray(mask))
+    alone = extractor.execute(
+        *map(sitk.GetImageFromArray, (spike[None], np.pad(mask[:, 41:81, 30:70], 4)[4:5]))
+    )
+    assert of_spike == pytest.approx({name: float(value) for name, value in alone.items()}, rel=1e-9)
     assert ours == pytest.approx({name: float(value) for name, value in theirs.items()}, rel=1e-9)
     assert Counter(map(group_of, ours)) == {"first order": 18, "texture": 75, "wavelet": 372}
 
@@ -115,9 +121,9 @@ SCRIPT_WITHOUT_A_GUARD = """
 import os, numpy as np
 from VesselWallDenoiseLib.measure.radiomics import feature_pool as pool
 print("top level", flush=True)
-pool._SQUARES_WORTH_A_PROCESS, pool.usable_cores = 1, lambda: 2
-pixels = list(np.random.default_rng(0).normal(size=(4, 16, 16)))
-print(pool.features_of_all(pixels) == list(map(pool.features_of, pixels)), flush=True)
+pool._SQUARES_WORTH_A_PROCESS, pool._SQUARES_AT_ONCE, pool.usable_cores = 1, 1, lambda: 2
+pixels = [np.random.default_rng(0).normal(size=(16, side)) for side in (18, 16, 17, 14)]
+print(pool.features_of_all(pixels) == [pool.features_of([each])[0] for each in pixels], flush=True)
 pool.features_of_all(pixels, lambda done: done == 1 and os._exit(0))
 """
 
@@ -138,9 +144,9 @@ def test_a_childs_error_is_shown_and_cancel_stops_the_work(monkeypatch):
 
     pixels = np.random.default_rng(0).normal(size=(16, 16))
     with pytest.raises(Cancelled):
-        feature_pool.features_of_all([pixels, None], cancel)
+        feature_pool.features_of_all([pixels], cancel)
     monkeypatch.setattr(feature_pool, "_SQUARES_WORTH_A_PROCESS", 1)
     monkeypatch.setattr(feature_pool, "usable_cores", lambda: 2)
-    with pytest.raises(TypeError) as caught:
-        feature_pool.features_of_all([None, pixels])
+    with pytest.raises(ValueError) as caught:
+        feature_pool.features_of_all([np.full((16, 15), "a"), pixels])
     assert "in features_of" in str(caught.value.__cause__)

@@ -3,6 +3,7 @@
 from .cohort import file_stamps, find_person, list_cohort, list_cohort_rois, list_cohorts, name_key
 from .formats import scan_name
 from .outputs import atomic_write, atomic_write_folder, check_output, overlap
+from .rois.feature_masks import read_masks
 from .rois.read import read_rois
 from .scans import check_scan_output, read_provenance, read_volume, scan_files, write_volume
 
@@ -18,6 +19,7 @@ __all__ = [
     "list_cohorts",
     "name_key",
     "overlap",
+    "read_masks",
     "read_provenance",
     "read_rois",
     "read_volume",

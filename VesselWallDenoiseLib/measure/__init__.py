@@ -11,9 +11,12 @@ from .quality.noise_map import noise_map
 from .quality.snr import Measurement, measure_rois
 from .radiomics.ccc import Concordance, ccc_by_group, concordance
 from .radiomics.features import has_pyradiomics
+from .radiomics.mask_features import FeatureValues, radiomics_features
+from .radiomics.people import PeopleConcordance, concordance_across_people
 from .radiomics.reproducibility import RadiomicsResult, radiomics_concordance
 from .radiomics.square_choice import FEWEST_SQUARES, choose_squares
 from .radiomics.squares import propose_squares, square_corners, tile_region
+from .radiomics.tables import people_feature_table, people_group_table, values_table
 from .tables import (
     Table,
     alignment_record,
@@ -32,7 +35,9 @@ __all__ = [
     "Alignment",
     "BrisqueResult",
     "Concordance",
+    "FeatureValues",
     "Measurement",
+    "PeopleConcordance",
     "RadiomicsResult",
     "Scan",
     "Table",
@@ -46,6 +51,7 @@ __all__ = [
     "ccc_by_group",
     "choose_squares",
     "concordance",
+    "concordance_across_people",
     "feature_table",
     "find_wall",
     "group_table",
@@ -53,10 +59,14 @@ __all__ = [
     "measure_rois",
     "measurement_table",
     "noise_map",
+    "people_feature_table",
+    "people_group_table",
     "propose_squares",
     "radiomics_concordance",
+    "radiomics_features",
     "radiomics_record",
     "square_corners",
     "tile_region",
+    "values_table",
     "wall_profile",
 ]

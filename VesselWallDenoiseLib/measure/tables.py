@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ..provenance import MadeWith
 from .geometry.scans import Alignment
 from .quality.brisque import BrisqueResult
 from .quality.snr import Measurement
-from .radiomics.ccc import REPRODUCIBLE_ABOVE, ccc_by_group
+from .radiomics.ccc import REPRODUCIBLE_ABOVE, Concordance, ccc_by_group
 from .radiomics.features import group_of
 from .radiomics.reproducibility import RadiomicsResult
 
@@ -46,6 +47,8 @@ HEADINGS = {
     "sd_ccc": "SD",
     "reproducible": f"Above {REPRODUCIBLE_ABOVE}",
     "squares": "Squares",
+    "person": "Person",
+    "people": "People",
     "feature": "Feature",
     "ccc": "CCC",
     "ccc_low": "95% low",
@@ -75,6 +78,17 @@ class Table:
 
     keys: list[str]
     records: list[Record]
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Table":
+        """These rows, with a column for every key that any of them has."""
+        rows = list(records)
+        return cls(list({key: None for row in rows for key in row}), rows)
+
+    def made_with(self, made_with: MadeWith, image_key: str = "volume") -> "Table":
+        """The same rows, ending in the model of each one's image and the software's version."""
+        records = [record | made_with.columns(record.get(image_key, "")) for record in self.records]
+        return Table([*self.keys, *made_with.columns("")], records)
 
     @property
     def headings(self) -> list[str]:
@@ -141,21 +155,20 @@ def feature_table(result: RadiomicsResult) -> Table:
     Example:
         >>> Path("ccc.csv").write_bytes(feature_table(result).csv())  # doctest: +SKIP
     """
-    records = [
-        {
-            "volume": name,
-            "reference": result.reference,
-            "group": group_of(feature),
-            "feature": feature,
-            "ccc": _number(agreement.ccc[index]),
-            "ccc_low": _number(agreement.low[index]),
-            "ccc_high": _number(agreement.high[index]),
-            "squares": len(result.squares),
-        }
+    return Table.of(
+        {"volume": name, "reference": result.reference, **record, "squares": len(result.squares)}
         for name, agreement in result.volumes.items()
-        for index, feature in enumerate(result.features)
+        for record in ccc_records(result.features, agreement)
+    )
+
+
+def ccc_records(features: list[str], agreement: Concordance) -> list[Record]:
+    """Each feature's group, CCC and 95% interval."""
+    return [
+        {"group": group_of(feature), "feature": feature}
+        | dict(zip(("ccc", "ccc_low", "ccc_high"), map(finite_or_none, numbers), strict=True))
+        for feature, *numbers in zip(features, agreement.ccc, agreement.low, agreement.high, strict=True)
     ]
-    return Table(list(records[0]), records)
 
 
 def brisque_table(result: BrisqueResult) -> Table:
@@ -208,7 +221,8 @@ def radiomics_record(result: RadiomicsResult) -> Record:
     }
 
 
-def _number(value: float) -> float | None:
+def finite_or_none(value: float) -> float | None:
+    """JSON has no NaN."""
     return float(value) if math.isfinite(value) else None
 
 

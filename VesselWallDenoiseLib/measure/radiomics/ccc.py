@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from .features import GROUPS, group_of
+from .features import FILTERED, GROUPS, SHAPE, group_of
 
 REPRODUCIBLE_ABOVE = 0.8
 ALL_FEATURES = "all"
@@ -77,7 +77,7 @@ def ccc_by_group(features: list[str], ccc: np.ndarray) -> list[dict[str, Any]]:
     """
     groups = np.array([group_of(feature) for feature in features])
     rows = []
-    for group in (*GROUPS, ALL_FEATURES):
+    for group in (*GROUPS, *(each for each in (SHAPE, FILTERED) if each in groups), ALL_FEATURES):
         values = np.atleast_2d(ccc)[:, (groups == group) | (group == ALL_FEATURES)]
         defined = np.ma.masked_invalid(values).mean(axis=0).compressed()
         above = int(np.count_nonzero(values > REPRODUCIBLE_ABOVE))

@@ -1,5 +1,6 @@
 """Features of many squares, on every core. PyRadiomics holds the GIL, so that takes processes."""
 
+import itertools
 import multiprocessing
 import os
 import sys
@@ -14,9 +15,10 @@ import numpy as np
 from ...numerics.cores import usable_cores
 from .features import features_of
 
-_SQUARES_WORTH_A_PROCESS = 40
+_SQUARES_WORTH_A_PROCESS = 60
+_SQUARES_AT_ONCE = 12
 _MOST_PROCESSES = 8
-_QUEUED_FOR_A_CHILD = 3
+_QUEUED_FOR_A_CHILD = 2
 
 
 class _Child(SpawnProcess):
@@ -56,20 +58,30 @@ def features_of_all(
     children = min(usable_cores(), _MOST_PROCESSES, len(squares) // _SQUARES_WORTH_A_PROCESS) - 1
     if multiprocessing.current_process().daemon:  # a worker of the user's own pool may have no children
         children = 0
-    results: list[dict[str, float] | Future] = []
+    by_shape = sorted(range(len(squares)), key=lambda index: squares[index].shape)
+    batches = []
+    for _, alike in itertools.groupby(by_shape, lambda index: squares[index].shape):
+        indices = list(alike)
+        batches += [
+            indices[start : start + _SQUARES_AT_ONCE] for start in range(0, len(indices), _SQUARES_AT_ONCE)
+        ]
+    results: list[list[dict[str, float]] | Future] = []
     pool = ProcessPoolExecutor(children, _ChildContext()) if children > 0 else None
     try:
         queued: list[Future] = []
-        for square in squares:
+        for batch in batches:
+            pixels = [squares[index] for index in batch]
             queued = [future for future in queued if not future.done()]
             if pool and len(queued) < _QUEUED_FOR_A_CHILD * children:
-                queued.append(pool.submit(features_of, square))
+                queued.append(pool.submit(features_of, pixels))
                 results.append(queued[-1])
             else:  # this process works too, which hides the children's slow start
-                results.append(features_of(square))
+                results.append(features_of(pixels))
             if progress:
-                progress(len(results) / len(squares))
-        return [each.result() if isinstance(each, Future) else each for each in results]
+                progress(len(results) / len(batches))
+        done = (each.result() if isinstance(each, Future) else each for each in results)
+        found = dict(zip(by_shape, itertools.chain.from_iterable(done), strict=True))
+        return [found[index] for index in range(len(squares))]
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)

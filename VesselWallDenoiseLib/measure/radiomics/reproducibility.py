@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...errors import InputError
 from ...rois import Roi, SquareRoi
 from ..geometry.registration import aligned_reference
 from ..geometry.scans import REFERENCE, Alignment, Image, Images, Scan, named_scans
@@ -15,10 +16,13 @@ from ..geometry.slices import Rectangle, directions_of, turned_like
 from .ccc import Concordance, concordance
 from .feature_pool import features_of_all
 from .features import MARGIN, require_pyradiomics
+from .mask_features import FeatureValues, name_apart, radiomics_features
+from .settings import Settings, read_settings
 from .square_choice import ADVISED_SQUARES, check_enough_squares, choose_squares
 from .squares import USUAL_COUNT, rectangle_of
 
 _MOST_TILT_DEGREES = 10
+_INNER = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,8 @@ class RadiomicsResult:
     alignment: Alignment
     notes: list[str]
     pyradiomics_version: str
+    values: list[FeatureValues] = field(default_factory=list, repr=False)
+    """The features themselves, square by square, in each image and then in the reference."""
 
 
 def radiomics_concordance(
@@ -47,6 +53,7 @@ def radiomics_concordance(
     count: int = USUAL_COUNT,
     reference_name: str = REFERENCE,
     progress: Callable[[float], None] | None = None,
+    settings: Settings | None = None,
 ) -> RadiomicsResult:
     """Lin's CCC of the paper's 465 features, for each image against the reference, across squares.
 
@@ -60,19 +67,21 @@ def radiomics_concordance(
         count: The most squares to tile or to propose. See `choose_squares`.
         reference_name: What tables and notes call the reference.
         progress: Gets the share that is done, from 0 to 1, and may raise Cancelled.
+        settings: A PyRadiomics parameter file, for other features than the paper's. See `radiomics_features`.
 
     Example:
         >>> result = radiomics_concordance({"denoised": denoised}, long_scan)  # doctest: +SKIP
         >>> result.volumes["denoised"].reproducible  # doctest: +SKIP
     """
     version = require_pyradiomics().__version__
+    settings = None if settings is None else read_settings(settings)
     scans = named_scans(images)
     first = next(iter(scans.values()))
     # Too few drawn squares are refused before the wait for registration.
     drawn = None if rois is None else choose_squares(scans, rois=rois, count=count)
     partner = aligned_reference(first, reference)
     choice = drawn or choose_squares(scans, partner, count=count)
-    everything = [*scans.items(), (reference_name, partner)]
+    everything = [*scans.items(), (name_apart(reference_name, scans), partner)]
     skipped, notes = list(choice.skipped), list(choice.notes)
 
     cuts: dict[SquareRoi, list[np.ndarray]] = {}
@@ -90,12 +99,26 @@ def radiomics_concordance(
     if len(cuts) < ADVISED_SQUARES:
         notes.append(f"With {len(cuts)} squares each CCC is uncertain; use {ADVISED_SQUARES} or more.")
 
-    features = features_of_all([pixels for by_scan in cuts.values() for pixels in by_scan], progress)
-    values = np.reshape([list(each.values()) for each in features], (len(cuts), len(everything), -1))
+    if settings is None:
+        cut = [(square, *each) for square in cuts for each in zip(everything, cuts[square], strict=True)]
+        of_each = features_of_all([pixels for *_, pixels in cut], progress)
+        found = [
+            FeatureValues(name, square.name, pixels[_INNER].size, scan.alignment.gain, own)
+            for (square, (name, scan), pixels), own in zip(cut, of_each, strict=True)
+        ]
+    else:
+        found = radiomics_features(dict(everything), list(cuts), settings=settings, progress=progress)
+        if failed := [row for row in found if not row.features]:
+            raise InputError(f"{failed[0].roi} in {failed[0].volume}: {failed[0].note}")
+        notes += [row.note for row in found if row.note]
+    features = [name for name in found[0].features if all(name in row.features for row in found)]
+    values = np.reshape(
+        [[row.features[name] for name in features] for row in found], (len(cuts), len(everything), -1)
+    )
     rows, columns = rectangle_of(next(iter(cuts)), first).size_mm.tolist()
     return RadiomicsResult(
         volumes={name: concordance(values[:, index], values[:, -1]) for index, name in enumerate(scans)},
-        features=list(features[0]),
+        features=features,
         squares=list(cuts),
         square_mm=(columns, rows),
         skipped=skipped,
@@ -103,6 +126,7 @@ def radiomics_concordance(
         alignment=partner.alignment,
         notes=list(dict.fromkeys(notes)),
         pyradiomics_version=version,
+        values=found,
     )
 
 
@@ -110,7 +134,7 @@ def _cut(rectangle: Rectangle, name: str, scan: Scan, notes: list[str]) -> np.nd
     moved = rectangle.on(turned_like(scan, rectangle.scan))
     try:
         pixels = moved.pixels(MARGIN)
-        if not np.ptp(pixels[MARGIN:-MARGIN, MARGIN:-MARGIN]):  # PyRadiomics would give placeholders
+        if not np.ptp(pixels[_INNER]):  # PyRadiomics would give placeholders
             raise Unmeasurable("Every voxel in the ROI has the same value.")
     except Unmeasurable as reason:
         raise Unmeasurable(f"In {name}: {reason}") from None
