@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from .inference.denoiser import Denoiser as Denoiser
     from .inference.denoiser import denoise as denoise
     from .io import read_masks as read_masks
+    from .io import read_path as read_path
     from .io import read_rois as read_rois
     from .io import read_volume as read_volume
     from .io import write_volume as write_volume
     from .measure import measure_rois as measure_rois
     from .measure import radiomics_concordance as radiomics_concordance
     from .measure import radiomics_features as radiomics_features
+    from .measure.artery import measure_artery as measure_artery
     from .study.run import run_study as run_study
     from .volume import Volume as Volume
     from .workflows.cohort_radiomics import cohort_radiomics as cohort_radiomics
@@ -31,10 +33,12 @@ _HOMES = {
     "check_scan": ".check.scan",
     "cohort_radiomics": ".workflows.cohort_radiomics",
     "denoise": ".inference.denoiser",
+    "measure_artery": ".measure.artery",
     "measure_rois": ".measure",
     "radiomics_concordance": ".measure",
     "radiomics_features": ".measure",
     "read_masks": ".io",
+    "read_path": ".io",
     "read_rois": ".io",
     "read_volume": ".io",
     "run_study": ".study.run",

@@ -9,6 +9,7 @@ import typer
 
 from ..errors import OUT_OF_MEMORY, VesselWallDenoiseError, is_out_of_memory
 from ..provenance import SOFTWARE
+from .artery import artery
 from .batch import batch
 from .check import check
 from .demo import demo
@@ -33,6 +34,7 @@ app.command()(denoise)
 app.command()(batch)
 app.command()(check)
 app.command()(measure)
+app.command()(artery)
 app.command()(radiomics)
 app.command()(simulate)
 app.command()(train)

@@ -12,13 +12,13 @@ from .measure_options import (
     ImagesArgument,
     JsonOption,
     OverwriteOption,
+    ReferenceOption,
     check_csv,
-    print_json,
     print_table,
     read_images,
     write_csv,
 )
-from .terminal import printable
+from .terminal import print_json, printable
 
 _PRINTED = (
     *("volume", "roi", "voxels", "signal", "signal_kind", "noise", "snr", "cnr_lumen", "cnr_csf"),
@@ -29,12 +29,7 @@ _PRINTED = (
 def measure(
     images: ImagesArgument,
     rois: Annotated[list[Path], typer.Option("--rois", metavar="ROIS", help=ROIS_HELP)],
-    reference: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="IMAGE", help="A separate scan of the same head, to register and match in gain."
-        ),
-    ] = None,
+    reference: ReferenceOption = None,
     with_brisque: Annotated[
         bool, typer.Option("--brisque", help="Also score each image by BRISQUE.")
     ] = False,
@@ -47,6 +42,7 @@ def measure(
     from ..measure import Scan, Table, align, brisque, brisque_table, measure_rois, measurement_table
     from ..measure.geometry.scans import REFERENCE
     from ..measure.tables import alignment_record, brisque_record, profile_record
+    from ..provenance import MadeWith
     from ..rois import SquareRoi
 
     check_csv(csv, overwrite, [*images, *rois, *filter(None, [reference])])
@@ -64,12 +60,13 @@ def measure(
     rows = measure_rois(scans, regions)
     table = measurement_table(rows)
     scores = brisque(scans) if with_brisque else None
+    made_with = MadeWith({name: scan.volume.provenance for name, scan in scans.items()})
 
     if scores:
         scored = [record | {"brisque": scores.scores[record["volume"]]} for record in table.records]
-        write_csv(Table([*table.keys, "brisque"], scored), csv, overwrite)
+        write_csv(Table([*table.keys, "brisque"], scored).signed(made_with), csv, overwrite)
     else:
-        write_csv(table, csv, overwrite)
+        write_csv(table.signed(made_with), csv, overwrite)
     if as_json:
         records = [
             record | {"profile": profile_record(row)} for record, row in zip(table.records, rows, strict=True)
@@ -79,7 +76,8 @@ def measure(
                 "rows": records,
                 "alignment": alignment and alignment_record(alignment),
                 "brisque": scores and brisque_record(scores),
-            }
+            },
+            made_with,
         )
         return
     print_table(table.only(_PRINTED))

@@ -25,6 +25,10 @@ ImagesArgument = Annotated[
     list[Path],
     typer.Argument(metavar="IMAGE...", help="A scan and its denoised versions: files or DICOM folders."),
 ]
+ReferenceOption = Annotated[
+    Path | None,
+    typer.Option(metavar="IMAGE", help="A separate scan of the same head, to register and match in gain."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print only JSON, unrounded.")]
 CsvOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a CSV file, unrounded.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier CSV file.")]

@@ -54,6 +54,31 @@ HEADINGS = {
     "ccc_low": "95% low",
     "ccc_high": "95% high",
     "brisque": "BRISQUE",
+    "distance_mm": "At mm",
+    "centre_l": "L",
+    "centre_p": "P",
+    "centre_s": "S",
+    "length_mm": "Length mm",
+    "lumen_diameter_mm": "Lumen mm",
+    "lumen_area_mm2": "Lumen mm2",
+    "outer_area_mm2": "Outer mm2",
+    "normalised_wall_index": "Wall index",
+    "mean_thickness_mm": "Mean wall mm",
+    "max_thickness_mm": "Max wall mm",
+    "eccentricity": "Eccentricity",
+    "wall_signal": "Wall signal",
+    "enhancement_ratio": "Enhancement",
+    "stalk_ratio": "Wall / stalk",
+    "bridged_share": "Bridged",
+    "left_out": "Left out",
+    "corrected": "Corrected",
+    "stenosis_percent": "Stenosis %",
+    "remodelling_ratio": "Remodelling",
+    "least_diameter_mm": "Least lumen mm",
+    "reference_diameter_mm": "Reference lumen mm",
+    "narrowest_mm": "Narrowest at mm",
+    "thickest_mm": "Thickest at mm",
+    "reference_mm": "Reference at mm",
 }
 _MEASUREMENT_KEYS = (
     *("volume", "roi", "tissue", "voxels", "signal", "noise", "snr", "cnr_lumen", "cnr_csf", "thickness_mm"),
@@ -63,6 +88,15 @@ _FORMATS = {
     **dict.fromkeys(("snr", "cnr_lumen", "cnr_csf", "brisque"), ".1f"),
     **dict.fromkeys(("thickness_mm", "edge_width_mm", "mean_ccc", "sd_ccc"), ".2f"),
     **dict.fromkeys(("ccc", "ccc_low", "ccc_high"), ".3f"),
+    **dict.fromkeys(("distance_mm", "length_mm", "narrowest_mm", "thickest_mm", "reference_mm"), ".1f"),
+    **dict.fromkeys(("lumen_area_mm2", "outer_area_mm2", "centre_l", "centre_p", "centre_s"), ".1f"),
+    **dict.fromkeys(("lumen_diameter_mm", "least_diameter_mm", "reference_diameter_mm"), ".2f"),
+    **dict.fromkeys(
+        ("mean_thickness_mm", "max_thickness_mm", "eccentricity", "normalised_wall_index"), ".2f"
+    ),
+    **dict.fromkeys(("remodelling_ratio", "enhancement_ratio", "stalk_ratio"), "z.2f"),
+    "stenosis_percent": "z.0f",
+    "bridged_share": ".0%",
     "normality_p": ".2g",
 }
 
@@ -97,6 +131,11 @@ class Table:
     def only(self, keys: Iterable[str]) -> "Table":
         """The same rows with only these columns."""
         return Table(list(keys), self.records)
+
+    def signed(self, made_with: MadeWith) -> "Table":
+        """With the last columns `model` and `software`, for the image that each row's `volume` names."""
+        records = [record | made_with.columns(record["volume"]) for record in self.records]
+        return Table([*self.keys, "model", "software"], records)
 
     def cells(self) -> list[list[str]]:
         """Each row as text, rounded for reading. A missing number is an empty cell."""

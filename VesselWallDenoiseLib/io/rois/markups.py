@@ -1,8 +1,11 @@
-"""Slicer's .mrk.json and .fcsv: closed curves are regions, and a point list holds the centres of squares."""
+"""Slicer's .mrk.json and .fcsv: closed curves as regions, and points as squares or an artery's path."""
 
 import csv
 import json
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,11 @@ _FCSV_COLUMNS = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID"
 _TO_LPS = {"LPS": np.array([1, 1, 1]), "RAS": np.array([-1, -1, 1])}
 _IS_PLACED = {"defined": True, "preview": False, "undefined": False, "missing": False}
 _NORMALS = dict(zip(("sagittal", "coronal", "axial"), np.eye(3), strict=True))
+_PATHS = ("Fiducial", "Line", "Curve")
+_SCHEMA = (  # Slicer opens no file without this name; nothing is fetched
+    "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/Schema/"
+    "markups-schema-v1.0.3.json#"
+)
 _SHAPES = {"Curve": "An open curve", "Fiducial": "A point list", "Line": "A line", "Angle": "An angle"}
 
 
@@ -25,15 +33,47 @@ def read_markups(path: Path, *, points_are_squares: bool) -> list[Roi]:
 
     Unless `points_are_squares`, a point list needs "square" or "squares" in its name to be such.
     """
-    try:
-        is_fcsv = path.suffix.lower() == ".fcsv"
-        markups = [_fcsv_markup(path)] if is_fcsv else json.loads(path.read_bytes())["markups"]
+    with _explained(path):
+        markups = _markups(path)
         stem = re.sub(r"(\.mrk)?\.(json|fcsv)$", "", path.name, flags=re.IGNORECASE)
         rois: list[Roi] = []
         for number, markup in enumerate(markups, 1):
             name = _name(markup, stem) if len(markups) == 1 else _name(markup, "") or f"{stem} {number}"
             rois += _rois(markup, name, path, points_are_squares)
         return rois
+
+
+def read_path(path: str | os.PathLike) -> np.ndarray:
+    """The points (n, 3) along an artery, in LPS millimetres and in their order.
+
+    Args:
+        path: A .mrk.json or .fcsv file with one point list, line or open curve.
+
+    Example:
+        result = measure_artery(read_volume("scan.nii.gz"), read_path("basilar.mrk.json"))
+    """
+    path = Path(path)
+    with _explained(path):
+        found = [_placed(markup, path)[1] for markup in _markups(path) if markup["type"] in _PATHS]
+    found = [points for points in found if len(points)]
+    if len(found) > 1:
+        raise InputError(f"{path} holds {len(found)} paths. Save each artery in a file of its own.")
+    if not found or len(found[0]) < 2:
+        raise InputError(f"{path} holds no path. Save two or more points in the lumen, or an open curve.")
+    return found[0]
+
+
+def markups_text(points: np.ndarray) -> str:
+    """A .mrk.json file that holds these LPS points (n, 3) as a point list."""
+    listed = [{"label": str(number), "position": point} for number, point in enumerate(points.tolist(), 1)]
+    markup = {"type": "Fiducial", "coordinateSystem": "LPS", "controlPoints": listed}
+    return json.dumps({"@schema": _SCHEMA, "markups": [markup]}, indent=1)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file.") from error
     except json.JSONDecodeError as error:
@@ -42,6 +82,12 @@ def read_markups(path: Path, *, points_are_squares: bool) -> list[Roi]:
         ) from error
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError, csv.Error) as error:
         raise InputError(f"{path} is damaged, or is no markups file. Save it again from Slicer.") from error
+
+
+def _markups(path: Path) -> list[dict[str, Any]]:
+    return (
+        [_fcsv_markup(path)] if path.suffix.lower() == ".fcsv" else json.loads(path.read_bytes())["markups"]
+    )
 
 
 def _fcsv_markup(path: Path) -> dict[str, Any]:
@@ -79,7 +125,8 @@ def _says_square(name: str) -> bool:
     return not {"square", "squares"}.isdisjoint(words_of(name))
 
 
-def _rois(markup: dict[str, Any], name: str, path: Path, points_are_squares: bool) -> list[Roi]:
+def _placed(markup: dict[str, Any], path: Path) -> tuple[list[dict[str, Any]], np.ndarray]:
+    """The control points that are placed, and their positions in LPS."""
     units = markup.get("coordinateUnits") or "mm"
     if (unit := units if isinstance(units, str) else units[0]) != "mm":
         raise InputError(
@@ -95,7 +142,11 @@ def _rois(markup: dict[str, Any], name: str, path: Path, points_are_squares: boo
     points = np.array([point["position"] for point in placed], dtype=float).reshape(len(placed), 3)
     if (system := (markup.get("coordinateSystem") or "LPS").strip().upper()) not in _TO_LPS:
         raise InputError(f"{path} has the coordinate system {system!r}. Save it from Slicer in LPS or RAS.")
-    points *= _TO_LPS[system]
+    return placed, points * _TO_LPS[system]
+
+
+def _rois(markup: dict[str, Any], name: str, path: Path, points_are_squares: bool) -> list[Roi]:
+    placed, points = _placed(markup, path)
     kind = markup["type"]
     if kind == "ClosedCurve":
         return [CurveRoi(name, points)]

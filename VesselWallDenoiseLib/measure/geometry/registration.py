@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...volume import Volume
 from .anatomy import FineAnatomy
 from .coarse import coarse_copy, tissue_threshold
-from .scans import Alignment, Image, Scan, as_scan, transformed
+from .scans import REFERENCE, Alignment, Image, Images, Scan, as_scan, named_scans, transformed
 
 if TYPE_CHECKING:
     import SimpleITK as sitk
@@ -42,7 +42,7 @@ class _Fit:
     least_anatomy: float = 1.0
 
 
-def align(image: Image, reference: Image) -> Alignment:
+def align(image: Image, reference: Image, *, called: str = REFERENCE) -> Alignment:
     """Where the ROIs of `image` lie in `reference`, and the gain that brings it to the image's scale.
 
     The registration is rigid, by correlation, on smoothed working copies.
@@ -52,6 +52,7 @@ def align(image: Image, reference: Image) -> Alignment:
     Args:
         image: The scan that the ROIs were drawn on.
         reference: Another scan of the same head, on any grid, in any position and in any units.
+        called: What a refusal calls that scan.
 
     Raises:
         InputError: The fine anatomy differs, as in another person, or fits better when it is mirrored.
@@ -76,7 +77,8 @@ def align(image: Image, reference: Image) -> Alignment:
     shift = transformed(best.matrix, centre) - centre
     if best.anatomy < min(best.least_anatomy + _BEYOND_MIRRORS, _BEYOND_ANY_MIRROR):
         mirrored = _mirrored(moving)
-        _check_same_head(best, _fit(fixed, mirrored, _register(fixed, mirrored, centre, shift), anatomy))
+        swapped = _fit(fixed, mirrored, _register(fixed, mirrored, centre, shift), anatomy)
+        _check_same_head(best, swapped, called)
     return Alignment(
         tuple(best.matrix.ravel().tolist()),
         best.gain,
@@ -87,10 +89,10 @@ def align(image: Image, reference: Image) -> Alignment:
     )
 
 
-def _check_same_head(fit: _Fit, mirrored: _Fit) -> None:
+def _check_same_head(fit: _Fit, mirrored: _Fit, called: str) -> None:
     if mirrored.anatomy >= max(mirrored.least_anatomy, fit.anatomy + _MIRROR_MARGIN):
         raise InputError(
-            f"The reference is a mirror image of the scan: fine anatomy correlates at {fit.anatomy:.2f}, "
+            f"The {called} is a mirror image of the scan: fine anatomy correlates at {fit.anatomy:.2f}, "
             f"and at {mirrored.anatomy:.2f} with left and right swapped. Export both scans again."
         )
     # Another person's head fits about as well as its mirror image does, and the same head much better.
@@ -98,7 +100,7 @@ def _check_same_head(fit: _Fit, mirrored: _Fit) -> None:
     if fit.anatomy < least:
         figure = f": their fine anatomy correlates at {fit.anatomy:.2f}, short of {least:.2f}"
         raise InputError(
-            f"The reference could not be registered to the scan{figure if fit.anatomy else ''}. "
+            f"The {called} could not be registered to the scan{figure if fit.anatomy else ''}. "
             "Check that both show the same part of the same person's head, in the same contrast."
         )
 
@@ -116,6 +118,16 @@ def aligned_reference(image: Image, reference: Image) -> Scan:
         return reference
     volume = as_scan(reference).volume
     return Scan(volume, align(image, volume))
+
+
+def with_reference(images: Images, reference: Image | None) -> dict[str, Scan]:
+    """The images by name, and last the reference, if there is one, aligned to the first of them."""
+    scans = named_scans(images)
+    if reference is not None:
+        if REFERENCE in scans:
+            raise InputError(f"An image is called {REFERENCE!r}, as the reference is. Rename it.")
+        scans[REFERENCE] = aligned_reference(next(iter(scans.values())), reference)
+    return scans
 
 
 def _working_copy(scan: Scan) -> Volume:

@@ -1,0 +1,125 @@
+"""The wall's signal, and a post-contrast scan brought to the place and the scale of the scan before it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...errors import InputError
+from ...rois import Roi
+from ...volume import Volume
+from ..geometry.coarse import tissue_threshold
+from ..geometry.registration import align
+from ..geometry.scans import Alignment, Image, Scan, as_scan
+from ..geometry.selection import Unmeasurable, select
+from ..wall.contours import Contours
+from ..wall.polar import blurred, ray_points
+
+_DEPTHS = np.array([0.3, 0.4, 0.5, 0.6, 0.7])  # through the wall; its blurred edges are left out
+_BRAIN_MM = np.arange(1.5, 10, 1.0)  # beyond the wall
+_FEWEST_BRAIN_POINTS = 50
+_MOST_CUBIC_VOXELS = 20_000_000
+
+
+def register_post(pre: Image, post: Image) -> Alignment:
+    """Where the anatomy of a scan lies in its post-contrast twin. The registration is rigid.
+
+    Args:
+        pre: The scan before contrast.
+        post: The scan after it, on any grid, in any position and in any units.
+
+    Raises:
+        InputError: The two do not show the same head.
+
+    Example:
+        >>> registered = Scan(post, register_post(pre, post))  # doctest: +SKIP
+    """
+    return align(pre, post, called="post-contrast scan")
+
+
+def wall_signal(scan: Scan, contours: Contours) -> np.ndarray:
+    """The mean over the middle of the wall in each section; NaN without one. Bridged parts are left out."""
+    thickness = contours.outer - contours.inner
+    radii = np.nan_to_num(contours.inner[..., None] + thickness[..., None] * _DEPTHS)
+    values = scan.interpolate(ray_points(contours.centres, contours.axes, radii))
+    areas = np.nan_to_num(radii * (thickness * ~contours.outer_bridged)[..., None])
+    total, area = np.sum(values * areas, axis=(1, 2), where=areas > 0), areas.sum(axis=(1, 2))
+    return total / np.where(area > 0, area, np.nan)
+
+
+def enhancement_ratios(pre: np.ndarray, post: np.ndarray) -> np.ndarray:
+    """(post - pre) / pre of each section's wall signal. Its neighbours have a say, as in its contours."""
+    known = np.isfinite(post) & (pre > 0)
+    before, after = (blurred(np.where(known, each, 0), 1, 0) for each in (pre, post))
+    return after / np.where(known, before, np.nan) - 1
+
+
+def brain_gain(pre: Scan, post: Scan, contours: Contours) -> float | None:
+    """What `post` must be multiplied by for the brain around the artery to match; None without brain."""
+    edge = np.where(np.isfinite(contours.outer), contours.outer, np.nan_to_num(contours.inner, nan=2) + 1)
+    points = ray_points(contours.centres, contours.axes, edge[..., None] + _BRAIN_MM)
+    # Means of three neighbours are quiet enough to tell tissue by.
+    values = np.array([scan.interpolate(points, order=1) for scan in (pre, post)])
+    values = values.reshape(2, -1, 3).mean(axis=-1)
+    values = values[:, (values > 0).all(axis=0)]
+    if values.shape[1] < _FEWEST_BRAIN_POINTS:
+        return None
+    # Chosen by both scans together, so that neither one's noise biases the ratio.
+    both = np.sqrt(values.prod(axis=0))
+    ratios = np.log(values[0] / values[1])[both > 1.5 * tissue_threshold(both)]
+    if len(ratios) < _FEWEST_BRAIN_POINTS:
+        return None
+    # Veins, dura and the pituitary enhance. The brain is the most common ratio, so close in on that.
+    for _ in range(3):
+        miss = np.abs(ratios - np.median(ratios))
+        ratios = ratios[miss <= np.percentile(miss, 80)]
+    return float(np.exp(ratios.mean()))
+
+
+def roi_mean(scan: Scan, roi: Roi, role: str) -> float:
+    """The mean of an ROI that the wall is compared with. `role` names it in a refusal."""
+    try:
+        values = select(roi, scan).values(scan)
+    except Unmeasurable as reason:
+        raise InputError(f"The {role} cannot be measured. {reason}") from reason
+    values = values[np.isfinite(values)]
+    if not values.size or values.mean() <= 0:
+        raise InputError(f"The {role} has no signal. Draw it in tissue that both scans show.")
+    return float(values.mean())
+
+
+def with_gain(scan: Scan, factor: float) -> Scan:
+    """The scan with its values multiplied."""
+    return replace(scan, alignment=replace(scan.alignment, gain=scan.alignment.gain * factor))
+
+
+def subtraction(pre: Image, post: Scan) -> Volume:
+    """Post-contrast less pre-contrast, on the grid and in the units of `pre`. What does not enhance is 0.
+
+    Args:
+        pre: The scan before contrast.
+        post: One of `ArteryResult.post`, which is registered and matched in gain. Outside it the result is 0.
+
+    Example:
+        >>> write_volume(subtraction(pre, result.post["image"]), "enhancement.nrrd")  # doctest: +SKIP
+    """
+    import SimpleITK as sitk
+
+    scan, whole = as_scan(pre), (slice(None),) * 3
+    before = scan.volume_on(np.multiply(scan.stored(whole), scan.alignment.gain, dtype=np.float32))
+    after = post.volume_on(
+        np.nan_to_num(np.multiply(post.stored(whole), post.alignment.gain, dtype=np.float32))
+    )
+    # A scan that large is zero-filled, so linear interpolation blurs it little, and is many times quicker.
+    method = sitk.sitkBSpline if after.voxels.size <= _MOST_CUBIC_VOXELS else sitk.sitkLinear
+    grid = (
+        before.voxels.shape[::-1],
+        sitk.Transform(),
+        method,
+        before.origin,
+        before.spacing,
+        before.direction,
+    )
+    moved = sitk.GetArrayFromImage(sitk.Resample(after.to_sitk(), *grid, np.nan))
+    return before.with_voxels(np.nan_to_num(np.subtract(moved, before.voxels, out=moved), copy=False))

@@ -1,0 +1,216 @@
+"""Measure an artery in one or more images: its sections, and from them its summary."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ...errors import InputError
+from ...rois import Roi
+from ...volume import Volume
+from ..geometry.registration import with_reference
+from ..geometry.scans import Image, Images, Scan, as_scan, transformed
+from ..wall.contours import Contours, trace_contours
+from ..wall.polar import area_mm2
+from .edits import ArteryEdits, corrected, section_at
+from .enhancement import brain_gain, enhancement_ratios, register_post, roi_mean, wall_signal, with_gain
+from .follow import centre_line
+from .line import CentreLine
+from .results import ArteryResult, ArterySection
+from .summary import choose_reference, summarise
+
+_RESOLVED_VOXELS = 2.0  # a thinner wall reads thicker and fainter than it is
+_SAMPLE_SIDE = 160
+_MOST_CHANGE = 0.2  # of a normalising ROI against the brain
+
+
+def measure_artery(
+    images: Images,
+    path: CentreLine | np.ndarray,
+    *,
+    post: Image | Mapping[str, Image] | None = None,
+    normalise: Roi | None = None,
+    stalk: Roi | None = None,
+    reference: Image | None = None,
+    edits: ArteryEdits | None = None,
+    same_contours: str | None = None,
+    traced: Mapping[str, Contours] | None = None,
+) -> ArteryResult:
+    """Follow an artery, outline its wall every 0.5 mm, and measure its stenosis, plaque and enhancement.
+
+        stenosis = 100 x (1 - least lumen diameter / reference diameter), with diameters from areas
+        remodelling ratio = outer area at the narrowest section / at the reference
+        normalised wall index = (outer area - lumen area) / outer area
+        eccentricity = (greatest thickness - least thickness) / greatest thickness
+        enhancement ratio = (post - pre) / pre in the wall, each divided by its normalising tissue
+
+    All images share the centre line and the place of the reference, which are found in the first.
+
+    Args:
+        images: A black-blood scan, and after it its denoised versions: one image, a list, or a dict by name.
+        path: Two or more points in the lumen, (n, 3) in LPS millimetres, or a line from `centre_line`.
+        post: The scan after contrast, or a dict that gives one for each image's name. It is registered to
+            the first image, unless it is a Scan, which is taken as registered.
+        normalise: Tissue that does not enhance. By default it is the brain around the artery.
+        stalk: The pituitary stalk, for the ratio of the wall to it after contrast.
+        reference: A separate long scan of the same head. It is registered, and its rows are "reference".
+        edits: Corrected contours, sections to leave out, and the place of the healthy reference.
+        same_contours: The name of the image whose contours all are to use. By default each gets its own.
+        traced: Contours that `trace_artery` gave on this line, by image. They make an edit quick.
+
+    Raises:
+        InputError: A point is not in a lumen, no lumen joins two points, or a scan cannot be registered.
+
+    Example:
+        >>> measure_artery(scan, read_path("basilar.mrk.json")).summary[0].stenosis_percent  # doctest: +SKIP
+    """
+    if post is None and (normalise or stalk):
+        raise InputError(
+            "A normalising or stalk ROI needs a post-contrast scan. Give one, or leave the ROI out."
+        )
+    scans, edits = with_reference(images, reference), edits or ArteryEdits()
+    for name in [*filter(None, [same_contours]), *(post if isinstance(post, Mapping) else ())]:
+        if name not in scans:
+            raise InputError(f"No image is called {name!r}. Give one of: {', '.join(scans)}.")
+    first = next(iter(scans.values()))
+    line = path if isinstance(path, CentreLine) else centre_line(first, path)
+    posts = _registered(post, scans)
+    outlines = {
+        name: corrected((traced or {}).get(name) or trace_artery(scan, line), line, edits)
+        for name, scan in scans.items()
+        if same_contours in (None, name)
+    }
+    left_out = {section_at(line, point) for point in edits.left_out}
+    strays = sum(section_at(line, place) is None for place in edits.places)
+    place = section_at(line, edits.reference) if edits.reference else None
+
+    result = ArteryResult(line, [], [], {}, scans, posts)
+    for name, scan in scans.items():
+        contours, changed = outlines[same_contours or name]
+        result.contours[name] = contours
+        columns = _columns(scan, contours)
+        notes: list[str] = []
+        if name in posts:
+            posts[name], notes = _normalised(scan, posts[name], contours, normalise)
+            after = wall_signal(posts[name], contours)
+            if np.isnan(after[np.isfinite(columns["wall_signal"])]).any():
+                notes.append("Part of the artery lies outside the post-contrast scan.")
+            columns["enhancement_ratio"] = enhancement_ratios(columns["wall_signal"], after)
+            if stalk:
+                columns["stalk_ratio"] = after / roi_mean(posts[name], stalk, "pituitary stalk")
+        voxel_mm = _voxel_across_mm(first if same_contours else scan, first, line)
+        is_thin = columns["mean_thickness_mm"] < _RESOLVED_VOXELS * voxel_mm
+        if is_thin.any():
+            notes.append(
+                f"In {is_thin.sum()} of {len(is_thin)} sections the wall is near the scan's resolution of "
+                f"{np.median(voxel_mm):.2g} mm, and may be thinner than it reads."
+            )
+        if strays:
+            notes.append(f"Edits that lie off this path were not used: {strays}.")
+        sections = [
+            _section(name, line, index, columns, index in left_out, index in changed, is_thin[index])
+            for index in range(len(line.points))
+        ]
+        place = choose_reference(sections) if place is None else place
+        result.sections.extend(sections)
+        result.summary.append(summarise(sections, place, notes))
+    return result
+
+
+def trace_artery(image: Image, line: CentreLine) -> Contours:
+    """The half-maximum contours of each of a line's sections in one image, before any correction.
+
+    Example:
+        >>> measure_artery(scan, line, traced={"image": trace_artery(scan, line)})  # doctest: +SKIP
+    """
+    return trace_contours(as_scan(image), line.points, line.axes)
+
+
+def _registered(post: Image | Mapping[str, Image] | None, scans: dict[str, Scan]) -> dict[str, Scan]:
+    """Versions of one post-contrast scan share a grid, and so one registration."""
+    posts = {} if post is None else post if isinstance(post, Mapping) else dict.fromkeys(scans, post)
+    alignments, registered = {}, {}
+    for name, image in posts.items():
+        registered[name] = scan = as_scan(image)
+        if scan is not image:
+            if (grid := (scan.shape, scan.to_world.tobytes())) not in alignments:
+                alignments[grid] = register_post(next(iter(scans.values())), scan)
+            registered[name] = Scan(scan.volume, alignments[grid])
+    return registered
+
+
+def _normalised(pre: Scan, post: Scan, contours: Contours, roi: Roi | None) -> tuple[Scan, list[str]]:
+    """The post-contrast scan with the gain that makes its normalising tissue as bright as before."""
+    gain = brain_gain(pre, post, contours)
+    if roi is None:
+        if gain is None:
+            raise InputError(
+                "The two scans show no brain around the artery to normalise by. Check that the post-contrast "
+                "scan covers the artery, or give an ROI in tissue that does not enhance."
+            )
+        return with_gain(post, gain), []
+    own = roi_mean(pre, roi, "normalising ROI") / roi_mean(post, roi, "normalising ROI")
+    change = (gain or own) / own - 1
+    doubt = f"The normalising ROI itself changes by {change:+.0%} against the brain around the artery."
+    return with_gain(post, own), [doubt] * (abs(change) > _MOST_CHANGE)
+
+
+def _columns(scan: Scan, contours: Contours) -> dict[str, np.ndarray]:
+    """The figures of all sections, with NaN for what is missing."""
+    lumen, outer, thickness = area_mm2(contours.inner), area_mm2(contours.outer), contours.thickness_mm
+    return {
+        "lumen_diameter_mm": 2 * np.sqrt(lumen / np.pi),
+        "lumen_area_mm2": lumen,
+        "outer_area_mm2": outer,
+        "normalised_wall_index": 1 - lumen / outer,
+        "mean_thickness_mm": thickness.mean(axis=1),
+        "max_thickness_mm": thickness.max(axis=1),
+        "eccentricity": contours.eccentricity,
+        "wall_signal": wall_signal(scan, contours),
+        "bridged_share": np.where(np.isfinite(lumen), contours.outer_bridged.mean(axis=1), np.nan),
+    }
+
+
+def _section(
+    name: str,
+    line: CentreLine,
+    index: int,
+    columns: dict[str, np.ndarray],
+    left_out: bool,
+    changed: bool,
+    is_thin: bool,
+) -> ArterySection:
+    figures = {key: float(values[index]) for key, values in columns.items() if np.isfinite(values[index])}
+    notes = ["Corrected by hand."] * changed
+    if left_out:
+        figures, notes = {}, ["Left out."]
+    elif "lumen_area_mm2" not in figures:
+        notes.append("No figures: no brighter wall encloses a lumen here.")
+    elif "outer_area_mm2" not in figures:
+        notes.append(
+            "No wall figures: too little of the wall can be told from the brain or a branch beside it."
+        )
+    else:
+        if share := figures["bridged_share"]:
+            notes.append(f"{share:.0%} of the outer contour is bridged.")
+        if is_thin:
+            notes.append("The wall is near the scan's resolution.")
+    distance, centre = float(line.distance_mm[index]), tuple(line.points[index].tolist())
+    return ArterySection(
+        name, distance, centre, **figures, left_out=left_out, corrected=changed, note=" ".join(notes)
+    )
+
+
+def _voxel_across_mm(scan: Scan, first: Scan, line: CentreLine) -> np.ndarray:
+    """The acquired voxel's size in the plane of each section, along the direction in which it is largest."""
+    from ...numerics.band import acquired_voxel_mm
+
+    # Only the noise of an original tells how far it was zero-filled.
+    source = scan if scan.original or scan.shape != first.shape else first
+    volume: Volume = source.original or source.volume
+    middle = transformed(source.to_index, line.points.mean(axis=0))
+    starts = np.clip(middle - _SAMPLE_SIDE / 2, 0, np.maximum(np.subtract(source.shape, _SAMPLE_SIDE), 0))
+    piece = volume.voxels[tuple(slice(start, start + _SAMPLE_SIDE) for start in starts.astype(int))]
+    voxel = source.to_world[:3, :3] / source.steps * acquired_voxel_mm(volume.with_voxels(piece))
+    return np.linalg.norm(line.axes @ voxel, ord=2, axis=(1, 2))

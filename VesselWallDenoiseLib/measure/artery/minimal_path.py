@@ -1,0 +1,143 @@
+"""The cheapest way between two points in a lumen, on a grid of half a millimetre.
+
+CSF, air and bone can be as dark as blood. So a step is cheap only where the scan is at the lumen's level
+and also shaped like a dark tube, and a wall is very dear to cross.
+"""
+
+import itertools
+
+import numpy as np
+
+from ...rois import bounding_box
+from ..geometry.planes import Plane
+from ..geometry.scans import Scan, corner_of, transformed
+
+_VOXEL_MM = 0.5
+_MOST_VOXELS = 4_000_000
+_SCALES_MM = (0.5, 0.9, 1.5)
+# On a scale from 0 in the lumen to 1 in the wall. The first keeps the search inside the lumen, and so quick.
+_BRIGHTEST = (0.45, 0.85)
+_DEAREST = 120.0
+_NEIGHBOURS = np.array([each for each in itertools.product((-1, 0, 1), repeat=3) if each > (0, 0, 0)])
+
+
+def minimal_path(
+    scan: Scan, ends: np.ndarray, dark: float, bright: float, margin_mm: float
+) -> np.ndarray | None:
+    """World points (n, 3) from one of the two `ends` to the other, or None if bright tissue parts them.
+
+    Args:
+        scan: A black-blood scan.
+        ends: (2, 3), both in the lumen.
+        dark: The lumen's level, before the scan's gain.
+        bright: The wall's.
+        margin_mm: How far from the straight line between the ends the path may go.
+    """
+    from scipy import ndimage
+
+    to_world, shape = _grid_around(ends, margin_mm)
+    voxel_mm = float(np.linalg.norm(to_world[:3, 0]))
+    level = np.nan_to_num((_resampled(scan, to_world, shape) - dark) / (bright - dark), nan=1, posinf=1)
+    level = np.clip(level, -1, 1.5).astype(np.float32)  # very bright brain or fat makes no better tube
+    places = np.rint(transformed(np.linalg.inv(to_world), ends)).astype(int)
+    quiet = ndimage.gaussian_filter(level, 0.2 / voxel_mm, truncate=2.5)
+    for brightest in _BRIGHTEST:
+        passable = np.pad(quiet[1:-1, 1:-1, 1:-1] < brightest, 1)
+        passable[tuple(places.T)] = True
+        pieces = ndimage.label(passable)[0]
+        first, last = pieces[tuple(places.T)]
+        if first == last:
+            joined = pieces == first
+            box = tuple(slice(max(side.start - 6, 0), side.stop + 6) for side in bounding_box(joined) or ())
+            route = _cheapest_route(level[box], quiet[box], joined[box], places - corner_of(box), voxel_mm)
+            if route is not None:
+                return transformed(to_world, route + corner_of(box))
+    return None
+
+
+def _cheapest_route(
+    level: np.ndarray, quiet: np.ndarray, passable: np.ndarray, ends: np.ndarray, voxel_mm: float
+) -> np.ndarray | None:
+    """The indices of the voxels from one end to the other, or None if that takes a step through a wall."""
+    from scipy.sparse.csgraph import dijkstra
+
+    nodes = np.flatnonzero(passable)
+    levels, tubeness = quiet[passable], _tubeness(level, nodes, voxel_mm)
+    cost = np.exp(5 * np.abs(levels)) / (0.03 + tubeness)
+    first, last = np.searchsorted(nodes, np.ravel_multi_index(tuple(ends.T), level.shape))
+    previous = dijkstra(_graph(nodes, cost, level.shape), False, first, return_predecessors=True)[1]
+    route = [last]
+    while route[-1] != first:
+        route.append(previous[route[-1]])
+    # A tight stenosis is as bright as a thin wall, but it is still a tube.
+    if np.any((cost[route] > _DEAREST) & (levels[route] > 0)):
+        return None
+    return np.transpose(np.unravel_index(nodes[route[::-1]], level.shape))
+
+
+def _grid_around(ends: np.ndarray, margin_mm: float) -> tuple[np.ndarray, tuple[int, ...]]:
+    """A box whose first axis runs from one end to the other: its index-to-world matrix, and its shape."""
+    plane = Plane.facing(ends[0], ends[1] - ends[0])
+    axes = np.array([plane.normal, *plane.axes])
+    size_mm = np.array([np.linalg.norm(ends[1] - ends[0]), 0, 0]) + 2 * margin_mm
+    voxel_mm = max(_VOXEL_MM, float(size_mm.prod() / _MOST_VOXELS) ** (1 / 3))
+    to_world = np.eye(4)
+    to_world[:3] = np.c_[
+        voxel_mm * axes.T, ends[0] - round(margin_mm / voxel_mm) * voxel_mm * axes.sum(axis=0)
+    ]
+    return to_world, tuple((size_mm / voxel_mm + 2).astype(int).tolist())
+
+
+def _resampled(scan: Scan, to_world: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The stored values on the grid, and NaN outside the scan."""
+    from scipy.ndimage import affine_transform
+
+    to_scan = scan.to_index @ to_world
+    corners = transformed(to_scan, np.array(list(itertools.product(*((0, size) for size in shape)))))
+    box = scan.box_around(corners) or ()
+    to_scan[:3, 3] -= [side.start for side in box]
+    return affine_transform(scan.stored(box), to_scan, 0, shape, np.float32, order=1, cval=np.nan)
+
+
+def _tubeness(level: np.ndarray, nodes: np.ndarray, voxel_mm: float) -> np.ndarray:
+    """How far the scan rises on all sides of a line through each node: the Hessian's middle eigenvalue."""
+    from scipy.ndimage import gaussian_filter
+
+    strides = _strides(level.shape)
+    best, done = np.zeros(len(nodes), np.float32), 0.0
+    for scale in np.divide(_SCALES_MM, voxel_mm):
+        level, done = gaussian_filter(level, np.sqrt(scale**2 - done**2), truncate=2.5), scale
+        flat = level.ravel()
+        middle = flat[nodes]
+        xx, yy, zz = (flat[nodes + a] + flat[nodes - a] - 2 * middle for a in strides)
+        xy, xz, yz = (
+            (flat[nodes + a + b] + flat[nodes - a - b] - flat[nodes + a - b] - flat[nodes - a + b]) / 4
+            for a, b in itertools.combinations(strides, 2)
+        )
+        # The closed form for a symmetric 3 x 3 matrix is many times quicker than numpy's eigvalsh.
+        mean = (xx + yy + zz) / 3
+        xx, yy, zz = xx - mean, yy - mean, zz - mean
+        spread = np.sqrt((xx**2 + yy**2 + zz**2 + 2 * (xy**2 + xz**2 + yz**2)) / 6) + 1e-9
+        determinant = xx * yy * zz + 2 * xy * xz * yz - xx * yz**2 - yy * xz**2 - zz * xy**2
+        angle = np.arccos(np.clip(determinant / (2 * spread**3), -1, 1)) / 3
+        largest, second = (mean + 2 * spread * np.cos(angle - turn) for turn in (0, 2 * np.pi / 3))
+        second = np.maximum(second, 0)
+        best = np.maximum(best, scale**2 * second * np.sqrt(second / np.maximum(largest, 1e-9)))
+    return np.minimum(best / 0.2, 1)
+
+
+def _strides(shape: tuple[int, ...]) -> np.ndarray:
+    return np.array([shape[1] * shape[2], shape[2], 1])
+
+
+def _graph(nodes: np.ndarray, cost: np.ndarray, shape: tuple[int, ...]) -> object:
+    """The cost of each step between neighbouring nodes, as a sparse matrix."""
+    from scipy.sparse import csr_matrix
+
+    number = np.full(np.prod(shape), -1, np.int32)
+    number[nodes] = np.arange(len(nodes))
+    others = number[nodes[:, None] + _NEIGHBOURS @ _strides(shape)]
+    weights = (cost[:, None] + cost[others]) * np.linalg.norm(_NEIGHBOURS, axis=1)
+    linked = others >= 0
+    starts = np.r_[0, np.cumsum(linked.sum(axis=1))]
+    return csr_matrix((weights[linked], others[linked], starts), shape=(len(nodes),) * 2)
