@@ -13,6 +13,7 @@ from Testing.scanner import AXES, position, scanner_voxels, write_classic
 from VesselWallDenoiseLib import Denoiser, VesselWallDenoiseError, Volume, read_volume, write_volume
 from VesselWallDenoiseLib.errors import reason_of
 from VesselWallDenoiseLib.io import list_cohort
+from VesselWallDenoiseLib.io.bids import read_metadata
 from VesselWallDenoiseLib.workflows.batch import Batch
 from VesselWallDenoiseLib.workflows.batch_lock import batch_lock
 from VesselWallDenoiseLib.workflows.denoise_file import Outputs, denoise_file
@@ -83,6 +84,12 @@ def batch_over(result):
     return batch()
 
 
+def bids_into_its_derivatives():
+    written("in/sub-1/anat/sub-1_T1w.nii")
+    Path("in/dataset_description.json").write_text("{}")
+    Batch(Path("in"), Path("in/derivatives"))
+
+
 def while_another_batch_runs():
     written("in/a.nii")
     with batch_lock(Path("out"), "00000000"):
@@ -116,6 +123,8 @@ PROVOKED = {
     "has other settings": lambda: batch_over(0.5),
     "another version": lambda: batch_over(1),
     "from another scan": lambda: batch_over(SCAN.with_voxels(scanner_voxels(2))),
+    "a folder of its own": bids_into_its_derivatives,
+    "as a JSON object": lambda: read_metadata([written()]),
     "Another batch": while_another_batch_runs,
     "holds a series": lambda: shutil.copytree(RELEASED / "half", "out") and batch(series()),
     "End the name in": lambda: written("a.nii.gx"),

@@ -1,16 +1,16 @@
 import json
 import os
-import re
 import shutil
 import threading
 from pathlib import Path
-from types import SimpleNamespace
 
 import nibabel
 import numpy as np
 import pydicom
 import pytest
+from scipy import ndimage
 
+from Testing.batches import NAMES, Halver, add_scan, reports, run
 from Testing.scanner import scanner_voxels, write_classic
 from VesselWallDenoiseLib.errors import InputError, OutputError
 from VesselWallDenoiseLib.io import read_volume, write_volume
@@ -18,51 +18,6 @@ from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.workflows import denoise_file as results
 from VesselWallDenoiseLib.workflows.batch import Batch
 from VesselWallDenoiseLib.workflows.find_scans import FoundScan
-
-NAMES = ["a.nrrd", "site 2/b.v1.nii.gz", "site 2/患者/series"]
-SERIES_FOLDER = re.compile(r"/series-\d+-[0-9a-f]{8}$")
-
-
-class Halver:
-    """In a model's place, so that each output can be traced to its input exactly."""
-
-    def __init__(self, name="halver", weights="0123abcd"):
-        self.card = SimpleNamespace(name=name, short_checksum=weights)
-        self.references = []
-
-    def __call__(self, volume, *, strength, match, progress):
-        self.references.append(match and match.provenance.source_files[0].name)
-        card = self.card
-        return volume.as_denoised(
-            volume.voxels / 2,
-            model=card.name,
-            weights=card.short_checksum,
-            strength=strength,
-            reference=match,
-        )
-
-
-def add_scan(path, seed=0):
-    voxels = np.random.default_rng([seed, len(path.name)]).normal(250, 20, (4, 16, 16)).astype(np.int16) * 2
-    write_volume(Volume(voxels), path, overwrite=True)
-
-
-@pytest.fixture
-def tree(tmp_path):
-    for name in NAMES:
-        add_scan(tmp_path / "in" / name)
-    return tmp_path / "in"
-
-
-def reports(tree, output=None, denoiser=None, **options):
-    batch = Batch(tree, output or tree.with_name("out"), **options)
-    return list(batch.run(batch.scans(), denoiser or Halver()))
-
-
-def run(*arguments, **options):
-    """Each scan's reason, or else its status, by its name without the folder of a series."""
-    found = reports(*arguments, **options)
-    return {SERIES_FOLDER.sub("", each.name.as_posix()): each.reason or each.status.value for each in found}
 
 
 def test_the_command_goes_on_past_a_bad_scan_and_then_does_only_what_is_left(vwdenoise, tree, tmp_path):
@@ -118,7 +73,7 @@ def test_another_reference_or_version_does_not_pass_as_done(tree, tmp_path, monk
     assert set(run(tree, match=reference).values()) == {"already done"}
     add_scan(reference, seed=1)
     assert all("another reference" in reason for reason in run(tree, match=reference).values())
-    monkeypatch.setattr("VesselWallDenoiseLib.workflows.batch.__version__", "99.0")
+    monkeypatch.setattr("VesselWallDenoiseLib.workflows.earlier_results.__version__", "99.0")
     assert all("another version" in reason for reason in run(tree, match=reference).values())
 
 
@@ -193,7 +148,7 @@ def test_a_batch_with_other_settings_is_kept_out_while_one_runs(tree, tmp_path):
         run(tree, overwrite=True)
     assert run(tree, strength=0.5, shard=(2, 2)) == {NAMES[1]: "denoised"}
     assert len(list(running)) == 1
-    assert not list((tmp_path / "out").glob(".*"))
+    assert not list((tmp_path / "out").glob(".*-*"))
 
 
 def test_every_file_is_accounted_for_and_only_magnitude_images_are_denoised(tree, tmp_path, dicom_series):
@@ -226,6 +181,26 @@ def test_every_file_is_accounted_for_and_only_magnitude_images_are_denoised(tree
     assert [name for name, reason in run(tree, series="B.V1").items() if reason == "already done"] == [
         NAMES[1]
     ]
+
+
+@pytest.mark.parametrize("unit", [1e3, 1, 1e-3])
+def test_an_adc_map_is_known_by_its_values_alone(tmp_path, unit):
+    rng, shape = np.random.default_rng(0), (6, 48, 48)
+    csf = np.clip(ndimage.gaussian_filter(rng.normal(size=shape), 1) * 4 - 0.3, 0, 1)
+    head = np.hypot(*np.mgrid[-24:24, -24:24]) < 20
+    adc = (0.78 + 2.3 * csf + rng.normal(0, 0.07, shape)) * head * unit
+    images = {
+        "map": adc,
+        "t2": adc * 0.4,
+        "fine": adc,
+        "air": np.hypot(adc, rng.normal(0, 0.05 * unit, shape)),
+    }
+    for name, values in images.items():
+        spacing = (1, 1, 1) if name == "fine" else (0.9, 0.9, 5)
+        write_volume(Volume(values, spacing), tmp_path / "in" / f"{name}1.nii")
+    outcomes = run(tmp_path / "in")
+    assert outcomes.pop("map1.nii") == "It is an ADC map, by its values."
+    assert list(outcomes.values()) == ["denoised"] * 3
 
 
 def test_a_folder_that_cannot_be_read_fails_alone(tree, monkeypatch):

@@ -5,7 +5,7 @@ Each `kind_by` function gives what the image is instead, such as "a phase image"
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -30,6 +30,7 @@ _KIND_OF_NAME = {
 _CONTRAST_PHASE = re.compile(r"(arterial|venous|delayed|late|early|in|out|of|opp|opposed)[-_ ]phase")
 _FEWEST_GREY_LEVELS = 17
 _SAMPLE_SLICES = 10
+_SMALLEST_DIFFUSION_VOXEL_MM3 = 1.5
 _ENDS = (slice(None, 6), slice(-6, None))
 
 
@@ -45,7 +46,7 @@ def check_magnitude(scan: Volume, *, is_deliberate: bool = False) -> None:
         raise UnsuitableImageError(
             f"This is {kind}, by its DICOM header. The models know only MR magnitude images, so choose one."
         )
-    if kind := kind or kind_by_voxels(scan.voxels):
+    if kind := kind or kind_by_voxels(scan.voxels, scan.spacing):
         logger.warning("This seems to be %s, and no MR magnitude image.", kind)
 
 
@@ -77,8 +78,10 @@ def kind_by_name(name: str) -> str | None:
     return next((kind for kind, pattern in _KIND_OF_NAME.items() if re.search(pattern, name)), None)
 
 
-def kind_by_voxels(voxels: np.ndarray) -> str | None:
+def kind_by_voxels(voxels: np.ndarray, spacing: Sequence[float] | None = None) -> str | None:
     """From the values, indexed (k, j, i): a scan has noise, few negative values, and no phase wraps.
+
+    An ADC map is told only if `spacing`, in mm, is given.
 
     Example:
         >>> kind_by_voxels(np.ones((4, 4, 4)))
@@ -97,7 +100,23 @@ def kind_by_voxels(voxels: np.ndarray) -> str | None:
     low, high = np.percentile(sample[inside], [1, 99])
     if low < -0.4 * high:
         return "an image with large negative values (phase, real, CT or a difference)"
+    if spacing and np.prod(spacing) >= _SMALLEST_DIFFUSION_VOXEL_MM3 and _holds_diffusivities(sample):
+        return "an ADC map"
     return "a phase image" if _is_wrapped(sample, np.concatenate(steps)) else None
+
+
+def _holds_diffusivities(sample: np.ndarray) -> bool:
+    """A scan's units are arbitrary. In an ADC map brain is near 0.8 µm²/ms, CSF near 3, and air 0 or less."""
+    positive = sample[sample > 0]
+    if not 0 < positive.size < 0.95 * sample.size:
+        return False
+    brightest = float(np.percentile(positive, 99.5))
+    for unit in (1e3, 1, 1e-3):  # for values in 10⁻⁶ mm²/s, 10⁻³ mm²/s and mm²/s
+        if 1.9 < brightest / unit < 4.2:
+            counts = np.histogram(positive, 36, (0.4 * unit, 4 * unit))[0]
+            brain, below = counts[2:6].max(), counts[0]  # from 0.6 to 1, and under 0.5
+            return bool(brain == counts.max() and brain > 2 * below and brain > 0.08 * positive.size)
+    return False
 
 
 def _is_wrapped(sample: np.ndarray, steps: np.ndarray) -> bool:

@@ -104,6 +104,21 @@ def atomic_write_folder(
             _remove(earlier)
 
 
+def refresh_file(path: Path, content: bytes) -> None:
+    """Give a small file this content in one step, though other runs may be doing the same."""
+    with suppress(OSError):
+        if path.read_bytes() == content:
+            return
+    try:
+        with atomic_write(path, overwrite=True) as draft:
+            draft.write_bytes(content)
+    except OutputError as error:
+        if not isinstance(
+            error.__cause__, FileNotFoundError
+        ):  # a later run took the draft, and writes its own
+            raise
+
+
 def check_replaceable(folder: Path, is_earlier_output: Callable[[Path], bool]) -> None:
     """Raise OutputError if `folder` holds an entry that fails `is_earlier_output`."""
     with output_errors(folder):

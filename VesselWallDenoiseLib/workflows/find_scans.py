@@ -1,16 +1,16 @@
 """Account for every file in a tree: as part of a scan, with the name of its output, or as left out."""
 
-import json
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError, UnsuitableImageError
-from ..io import read_volume, scan_files, scan_name
+from ..io import bids, name_key, read_volume, scan_files, scan_name
 from ..io.folders import files_under
 from ..io.formats import file_beside, image_extension, is_dicom, is_zip, written_extension
 from ..io.magnitude import kind_by_header, kind_by_name, kind_by_voxels
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _ARCHIVES = (".tar", ".tgz", ".gz", ".bz2", ".xz", ".7z", ".rar", ".iso", ".mrb")
-_NOT_CHOSEN = "It does not match --series."
+NOT_CHOSEN = "It does not match --series."
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,12 @@ class FoundScan:
     stack_key: str | None = None
     fault: InputError | None = None
     """Why it fails, or as an UnsuitableImageError why it is left out."""
+    source: Path | None = None
+    """Its file or folder in the tree. What is no image, such as a note, has none."""
+    series: str = ""
+    """Which DICOM volume of the source it is."""
+    sidecars: tuple[Path, ...] = ()
+    """The JSON files that describe it."""
 
     def read(self) -> Volume:
         """The scan. Raises UnsuitableImageError if it turns out to be nothing that should be denoised."""
@@ -43,7 +49,7 @@ class FoundScan:
         volume = self._read_stack() if self.stack_key else read_volume(self.files[0])
         if volume.provenance.model:
             raise UnsuitableImageError("It is an earlier output of VesselWallDenoise.")
-        if kind := kind_by_voxels(volume.voxels):
+        if kind := kind_by_voxels(volume.voxels, volume.spacing):
             raise UnsuitableImageError(f"It is {kind}, by its values.")
         return volume
 
@@ -57,63 +63,130 @@ class FoundScan:
         raise InputError(f"The files in {self.files[0].parent} changed during the run. Run it again.")
 
 
-def find_scans(root: Path, *, series: str | None = None, leave_out: tuple[Path, ...] = ()) -> list[FoundScan]:
+def find_scans(
+    root: Path, *, series: str | None = None, include: Sequence[str] = (), leave_out: tuple[Path, ...] = ()
+) -> list[FoundScan]:
     """Every image file, DICOM volume and other file, in an order that is the same on every machine.
 
-    No header is kept, which saves memory.
+    Of a BIDS data set, it gives the images in the subjects' folders. No header is kept, which saves memory.
 
     Args:
         root: The tree.
         series: Leaves out the scans that it does not choose, as `vwdenoise batch --series` does.
+        include: If any are given, what matches none of these patterns is no part of the tree.
         leave_out: Files and folders in the tree that are no part of it, such as the outputs.
     """
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give a folder of scans, or use `vwdenoise denoise`.")
     scans: list[FoundScan] = []
 
+    def is_wanted(*paths: Path) -> bool:
+        return any(is_included(path.relative_to(root), include) for path in paths)
+
     def on_skip(path: Path, error: InputError | None) -> None:
         if error and path == root:
             raise error
-        fault = error or UnsuitableImageError("It is hidden, or the system's own.")
-        scans.append(FoundScan(path.relative_to(root), fault=fault))
+        name = path.relative_to(root)
+        if error:  # it may hold a match
+            scans.append(FoundScan(name, fault=error, source=name))
+        elif is_wanted(path):
+            scans.append(_left_out(name, "It is hidden, or the system's own."))
 
     leave_out = tuple(path.resolve() for path in leave_out)
-    files = list(files_under(root, leave_out=leave_out, on_skip=on_skip))
+    if bids.is_bids(root):
+        subjects = [each for each in sorted(root.glob("sub-*")) if each.is_dir()]
+        files = [f for each in subjects for f in files_under(each, leave_out=leave_out, on_skip=on_skip)]
+        scans += _bids_scans([f for f in files if image_extension(f) and is_wanted(f)], root, series)
+    else:
+        files = list(files_under(root, leave_out=leave_out, on_skip=on_skip))
+        scans += _tree_scans(files, root, series, is_wanted)
+    return sorted(_with_clashes_marked(scans), key=lambda scan: scan.name.parts)
+
+
+def is_included(name: Path, patterns: Sequence[str]) -> bool:
+    """Whether a pattern matches some run of the path's folders and file name, in any letter case.
+
+    Example:
+        >>> [is_included(Path("p01/anat/T1w.nii"), [each]) for each in ("*t1w*", "p0[1-5]", "p0")]
+        [True, True, False]
+    """
+    path = name_key(f"/{name.as_posix()}/")
+    for pattern in patterns:
+        glob = "/" + name_key(pattern).replace("\\", "/").removeprefix("./").strip("/")
+        if any(fnmatchcase(path, f"*{form}/*") for form in (glob, glob.replace("/**/", "/"))):
+            return True
+    return not patterns
+
+
+def _tree_scans(
+    files: list[Path], root: Path, series: str | None, is_wanted: Callable[..., bool]
+) -> Iterator[FoundScan]:
     images = [file for file in files if image_extension(file)]
     data_files = {os.path.normpath(each) for file in images for each in scan_files(file)[1:]}
     dicom_files = []
     for file in files:
         if os.path.normpath(file) in data_files:
             continue
-        if image_extension(file):
-            scans.append(_image_scan(file, root, series))
-        elif is_zip(file):
-            scans += _dicom_scans([file], file, root, series)
-        elif is_dicom(file):
+        name = file.relative_to(root)
+        if not is_zip(file) and is_dicom(file):
             dicom_files.append(file)
+        elif not is_wanted(file):
+            continue
+        elif image_extension(file):
+            yield _image_scan(file, name, _sidecar_of(file), series)
+        elif is_zip(file):
+            yield from _dicom_scans([file], file, root, series)
+        elif file.suffix.lower() in _ARCHIVES:
+            yield replace(_left_out(name, "It is an archive: unpack it first."), source=name)
         else:
-            is_archive = file.suffix.lower() in _ARCHIVES
-            reason = "It is an archive: unpack it first." if is_archive else "It is in no format of a scan."
-            scans.append(_left_out(file.relative_to(root), reason))
+            yield _left_out(name, "It is in no format of a scan.")
     for folder, members in _files_by_series_folder(dicom_files).items():
-        scans += _dicom_scans(members, folder, root, series)
-    return sorted(_with_clashes_marked(scans), key=lambda scan: scan.name.parts)
+        if is_wanted(*members):  # a series is taken whole, whichever of its files match
+            for scan in _dicom_scans(members, folder, root, series):
+                files_of_scan = [root / file.relative_to(root.absolute()) for file in scan.files]
+                if not scan.files or is_wanted(*files_of_scan):
+                    yield scan
+
+
+def _bids_scans(images: list[Path], root: Path, series: str | None) -> Iterator[FoundScan]:
+    sidecars_of = bids.sidecar_finder(root)
+    for file in images:
+        name = file.relative_to(root)
+        try:
+            if reason := bids.why_not_anatomical(name):
+                raise UnsuitableImageError(reason)
+            sidecars = sidecars_of(name)
+            scan = _image_scan(file, name, bids.read_metadata(sidecars), series, is_bids=True)
+        except InputError as error:
+            yield FoundScan(name, fault=error, source=name)
+        else:
+            yield scan if scan.fault else replace(scan, name=bids.derived_name(name), sidecars=sidecars)
 
 
 def _left_out(name: Path, reason: str) -> FoundScan:
     return FoundScan(name, fault=UnsuitableImageError(reason))
 
 
-def _image_scan(file: Path, root: Path, series: str | None) -> FoundScan:
-    name, stem, sidecar = file.relative_to(root), scan_name(file), _sidecar_of(file)
+def _image_scan(
+    file: Path, name: Path, sidecar: dict[str, Any], series: str | None, *, is_bids: bool = False
+) -> FoundScan:
+    if reason := _why_image_is_left_out(file, sidecar, series, is_bids):
+        return replace(_left_out(name, reason), source=name)
+    return FoundScan(name.with_name(scan_name(file) + written_extension(file)), (file,), source=name)
+
+
+def _why_image_is_left_out(
+    file: Path, sidecar: dict[str, Any], series: str | None, is_bids: bool
+) -> str | None:
+    stem = scan_name(file)
     description, image_type = str(sidecar.get("SeriesDescription", "")), sidecar.get("ImageType")
     image_type = image_type if isinstance(image_type, list) else []
     if stem.lower().endswith(".seg"):  # Slicer saves segmentations beside their scans
-        return _left_out(name, "It is a segmentation.")
+        return "It is a segmentation."
     if kind := kind_by_header(str(sidecar.get("Modality") or ""), image_type, description):
-        return _left_out(name, f"It is {kind}, by {stem}.json.")
-    if kind := kind_by_name(stem):
-        return _left_out(name, f"It is {kind}, by its name.")
+        return f"It is {kind}, by {stem}.json."
+    if not is_bids and (kind := kind_by_name(stem)):  # a subject may be called "adc01"
+        return f"It is {kind}, by its name."
     if series and series.isdecimal():
         is_chosen = int(series) == 1
     else:
@@ -121,9 +194,7 @@ def _image_scan(file: Path, root: Path, series: str | None) -> FoundScan:
         is_chosen = (
             not series or series == number or series.casefold() in f"{file.name}\n{description}".casefold()
         )
-    if not is_chosen:
-        return _left_out(name, _NOT_CHOSEN)
-    return FoundScan(name.with_name(stem + written_extension(file)), (file,))
+    return None if is_chosen else NOT_CHOSEN
 
 
 def _sidecar_of(file: Path) -> dict[str, Any]:
@@ -131,8 +202,8 @@ def _sidecar_of(file: Path) -> dict[str, Any]:
     if not (sidecar := file_beside(file, scan_name(file), [".json"])):
         return {}
     try:
-        return dict(json.loads(sidecar.read_bytes(), strict=False))
-    except (OSError, ValueError, TypeError):
+        return bids.read_metadata([sidecar])
+    except InputError:
         logger.warning("%s cannot be read, so %s is judged by its name and its values.", sidecar, file.name)
         return {}
 
@@ -174,16 +245,20 @@ def _dicom_scans(files: list[Path], place: Path, root: Path, series: str | None)
         else:
             chosen = [stack for stack in stacks if not series or stack.matches(series)]
     except InputError as error:
-        yield FoundScan(name_of(files[0] if len(files) == 1 else place), fault=error)
+        name = name_of(files[0] if len(files) == 1 else place)
+        yield FoundScan(name, fault=error, source=name)
         return
     used = {file for stack in stacks for file in stack.files}
     others: dict[object, InputError] = {}
     for stack in stacks:
-        name = _output_name(stack, root)
-        if reason := _why_left_out(stack, stacks) if stack in chosen else _NOT_CHOSEN:
-            yield _left_out(name, f"{stack.label}: {reason}")
+        source, name = _names_of(stack, root)
+        scan = FoundScan(name, source=source, series=name.name)
+        if reason := _why_left_out(stack, stacks) if stack in chosen else NOT_CHOSEN:
+            yield replace(scan, fault=UnsuitableImageError(f"{stack.label}: {reason}"))
         else:
-            yield FoundScan(name, stack.files, stack.key, next(iter(stack.faults.values()), None))
+            yield replace(
+                scan, files=stack.files, stack_key=stack.key, fault=next(iter(stack.faults.values()), None)
+            )
             used.update(Path(str(file)).absolute() for file in stack.faults)
         others.update(dict.fromkeys(stack.copies, UnsuitableImageError("It is a copy of another file.")))
         others.update((stack.strays | stack.faults_elsewhere | stack.faults).items())
@@ -192,7 +267,8 @@ def _dicom_scans(files: list[Path], place: Path, root: Path, series: str | None)
         no_slice = UnsuitableImageError("It is an archive with no DICOM volume: unpack it first.")
     for file, fault in (dict.fromkeys(files, no_slice) | others).items():
         if Path(str(file)).absolute() not in used:
-            yield FoundScan(name_of(file), fault=fault)
+            may_be_scan = not isinstance(fault, UnsuitableImageError) or (file == place and not stacks)
+            yield FoundScan(name_of(file), fault=fault, source=name_of(file) if may_be_scan else None)
 
 
 def _why_left_out(stack: "Stack", beside: list["Stack"]) -> str | None:
@@ -205,17 +281,18 @@ def _why_left_out(stack: "Stack", beside: list["Stack"]) -> str | None:
     return "It is a lone image in its series." if series.count(first.text("SeriesInstanceUID")) > 1 else None
 
 
-def _output_name(stack: "Stack", root: Path) -> Path:
-    """The scan's own folder or file, then its series number, a later echo, and a code for the volume."""
+def _names_of(stack: "Stack", root: Path) -> tuple[Path, Path]:
+    """The scan's own folder or file, and its output: there, by series number, a later echo and a code."""
     from ..io.dicom.stacks import is_whole_in_one_file
 
     first, files = stack.frames[0], stack.files
     if is_zip(files[0]) or (len(files) == 1 and is_whole_in_one_file(first)):
-        folder = files[0].with_name(scan_name(files[0]))
+        source = files[0].relative_to(root.absolute())
+        folder = source.with_name(scan_name(source))
     else:
-        folder = Path(os.path.commonpath([file.parent for file in files]))
+        source = folder = Path(os.path.commonpath([f.parent for f in files])).relative_to(root.absolute())
     echo = f"-echo{number:.0f}" if (number := first.number("EchoNumbers", 1)) > 1 else ""
-    return folder.relative_to(root.absolute()) / f"series-{first.series_number}{echo}-{stack.key[:8]}"
+    return source, folder / f"series-{first.series_number}{echo}-{stack.key[:8]}"
 
 
 def _with_clashes_marked(scans: list[FoundScan]) -> Iterator[FoundScan]:
