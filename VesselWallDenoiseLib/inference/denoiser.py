@@ -17,9 +17,11 @@ from ..numerics.missing import restore_special_voxels
 from ..volume import Volume
 from .cards import DEFAULT_MODEL, check_validation_faults, read_card
 from .constrained import constrained_reconstruction
+from .matching import matching_gains
 from .removed_structure import restore_structure
 from .runners import DeviceChooser
 from .strength import blend, check_strength
+from .texture import Texture, measure_texture, tissue_pieces, with_texture
 from .tiles import run_in_tiles
 from .working_grid import WorkingScan, to_working_grid
 
@@ -44,7 +46,6 @@ class Denoiser:
     def __init__(self, model: str | Path = DEFAULT_MODEL, device: str = "auto") -> None:
         self.card = read_card(model)
         check_validation_faults(self.card)
-        self._asked_device = device
         self._devices = DeviceChooser(self.card, device)
 
     def __call__(
@@ -61,7 +62,8 @@ class Denoiser:
         if warning := volume.provenance.earlier_denoising:
             log.warning(warning)
         report = progress or (lambda done: None)
-        voxels = self._denoise(volume, report) if match is None else self._match(volume, match, report)
+        report(0.0)
+        voxels = self._denoise(volume, None if match is None else self.texture_of(match), report)
         if strength != 1:
             voxels = blend(volume.voxels, voxels, strength)
         report(1.0)
@@ -74,20 +76,59 @@ class Denoiser:
             device=self._devices.last_used,
         )
 
-    def _denoise(self, volume: Volume, report: Progress) -> np.ndarray:
-        report(0.0)
+    def _denoise(self, volume: Volume, wanted: Texture | None, report: Progress) -> np.ndarray:
         if not tissue_level(volume.voxels):
             return volume.voxels.astype(np.float32)
         scan = self.to_working_grid(volume)
-        result = scan.to_stored_grid(self.on_working_grid(scan.voxels, scan, report))
-        restore_special_voxels(result, volume.voxels)
-        return result
+        return self.on_stored_grid(volume, scan, self.without_noise(scan.voxels, scan, report), wanted)
 
     def to_working_grid(self, volume: Volume) -> WorkingScan:
         """The scan as this model's networks see it."""
         return to_working_grid(volume, self.card.grid, slice_by_slice="volume" not in self.card.networks)
 
     def on_working_grid(
+        self, noisy: np.ndarray, scan: WorkingScan, report: Progress = lambda done: None
+    ) -> np.ndarray:
+        """What the model makes of `scan.voxels`, or of the piece of them in `noisy`."""
+        return self._textured(noisy, self.without_noise(noisy, scan, report), scan, None)
+
+    def on_stored_grid(
+        self, volume: Volume, scan: WorkingScan, clean: np.ndarray, wanted: Texture | None = None
+    ) -> np.ndarray:
+        """The voxels of the result, from `clean`, which is `scan` `without_noise` and may be overwritten.
+
+        `wanted` is the `texture_of` a reference to match.
+        """
+        result = scan.to_stored_grid(self._textured(scan.voxels, clean, scan, wanted))
+        restore_special_voxels(result, volume.voxels)
+        return result
+
+    def texture_of(self, reference: Volume) -> Texture:
+        """The sharpness and the noise of a long scan. Only pieces of it are denoised."""
+        scan = self.to_working_grid(reference)
+        texture = measure_texture(*self.denoised_pieces(scan), scan)
+        if texture is None:
+            raise InputError(
+                "The reference shows no tissue whose noise could be matched. Give a long MR scan."
+            )
+        return texture
+
+    def denoised_pieces(self, scan: WorkingScan) -> tuple[np.ndarray, np.ndarray]:
+        """The `tissue_pieces` of a scan, as they are and `without_noise`."""
+        (pieces,) = tissue_pieces(scan.voxels)
+        clean = self.without_noise(np.concatenate(pieces, 1), scan)
+        return pieces, np.stack(np.split(clean, len(pieces), 1))
+
+    def _textured(
+        self, noisy: np.ndarray, clean: np.ndarray, scan: WorkingScan, wanted: Texture | None
+    ) -> np.ndarray:
+        if not wanted:
+            return clean
+        before, after = tissue_pieces(noisy, clean)
+        own = measure_texture(before, after, scan)
+        return with_texture(noisy, clean, own, matching_gains(own, wanted)) if own else clean
+
+    def without_noise(
         self, noisy: np.ndarray, scan: WorkingScan, report: Progress = lambda done: None
     ) -> np.ndarray:
         """Denoise `scan.voxels`, or the piece of them in `noisy`, and put back any structure that went."""
@@ -124,22 +165,6 @@ class Denoiser:
             return [(kind, False), ("volume", False)]
         return [(kind, False), (kind, True)] if kind == "stack" or self.card.mirrors else [(kind, False)]
 
-    def _match(self, volume: Volume, reference: Volume, report: Progress) -> np.ndarray:
-        from .matching import matched_noise  # its imports take 0.2 s
-
-        # Only a model that removes all the noise can measure it.
-        meter = self if self.card.method == "self-supervised" else Denoiser(device=self._asked_device)
-        runs = [(meter, volume), (meter, reference), *([] if meter is self else [(self, volume)])]
-
-        def report_run(index: int, done: float) -> None:
-            report((index + done) / len(runs))
-
-        clean, clean_reference, *textured = (
-            scan.with_voxels(denoiser._denoise(scan, partial(report_run, index)))
-            for index, (denoiser, scan) in enumerate(runs)
-        )
-        return matched_noise(volume, clean, reference, clean_reference, *textured)
-
 
 def denoise(
     image: Image,
@@ -157,7 +182,7 @@ def denoise(
         image: A scalar 2D or 3D MR image, in any intensity units.
         model: The name of a shipped model, or the folder of a trained one.
         strength: From 0 (the input) to 1 (fully denoised).
-        match: A long scan whose noise the result should have. It need not align with `image`.
+        match: A long scan whose sharpness and noise the result should have. It need not align with `image`.
         device: "auto", "cpu", "cuda" or "mps".
         spacing: For arrays, the voxel size along each axis of the array. Cubic if not given.
         progress: Called with the part done, from 0 to 1. Raise `Cancelled` in it to stop.

@@ -1,101 +1,71 @@
-"""Leave a scan with as much noise, of the same texture, as a reference scan has.
+"""Fit the filters that give a denoised scan the sharpness and the noise of a long scan.
 
-The noise of each scan is what the network removes from it. The scan's own noise is filtered until
-its spectrum, relative to the tissue's intensity, is that of the reference's noise. Spectra are
-compared in cycles a millimetre along the nearest world axes, so the scans need not align.
+In each band, two gains are fitted to two figures: the long scan's power in flat tissue, which is mostly
+noise, and its power in tissue with detail. Bands are compared in cycles a millimetre along the nearest world
+axes, so the scans need not align.
 """
 
+from dataclasses import replace
+from itertools import permutations
+from typing import Any
+
 import numpy as np
-from scipy import fft, ndimage, optimize
 
-from ..errors import InputError
-from ..numerics.levels import tissue_level
-from ..numerics.missing import restore_special_voxels
-from ..volume import Volume
+from ..numerics.resampling import multiply_along
+from .texture import FREQUENCIES, MOST_SHARPENING, Gains, Texture, interpolation, power
 
-_SIDE = 32
-_PATCHES = 160
-_MOST_RESHAPING = 2.0
-"""The most that the amplitude at one frequency of one axis is changed, beyond the overall level."""
+_SHARPENING_COST = 0.2
+_NOISE_COST = 0.02
+_MOST_NOISE = 2.0
+"""Times the reference's own. A little more noise stands in for fine detail that cannot be recovered."""
 
 
-def matched_noise(
-    scan: Volume, clean: Volume, reference: Volume, clean_reference: Volume, textured: Volume | None = None
-) -> np.ndarray:
-    """The voxels of `clean` with as much noise put back as `reference` has; never more than `scan` had.
-
-    Args:
-        scan: The fast scan.
-        clean: `scan` without any noise.
-        reference: A long scan, of any person, on any grid and with any gain.
-        clean_reference: `reference` without any noise.
-        textured: `scan` from a model that leaves noise on purpose. Its noise is then the one put back.
-    """
-    wanted = _noise_patches(reference, clean_reference)
-    if wanted is None:
-        raise InputError("The reference shows no tissue whose noise could be matched. Give a long MR scan.")
-    source = textured or scan
-    own = _noise_patches(scan, clean)
-    present = _noise_patches(source, clean) if textured else own
-    if own is None or present is None or not present.any():
-        return clean.voxels
-    noise = np.nan_to_num(
-        np.subtract(source.voxels, clean.voxels, dtype=np.float32), copy=False, posinf=0, neginf=0
+def matching_gains(own: Texture, reference: Texture) -> Gains:
+    """The gains that bring `own` nearest to `reference`. They never blur, and never add noise to the scan."""
+    own, wanted, usual = comparable(own, reference)
+    sharpening, noise = np.meshgrid(np.linspace(1, MOST_SHARPENING, 21), np.linspace(0, 1, 51))
+    tried = Gains(
+        sharpening.reshape(-1, 1, 1, 1), noise.reshape(-1, 1, 1, 1) * np.minimum(_MOST_NOISE * usual, 1)
     )
-    patches = present
-    for axis, partner in enumerate(_nearest_axes(scan, reference)):
-        if min(patches.shape[axis + 1], wanted.shape[partner + 1]) >= _SIDE // 2:
-            stretch = reference.spacing[2 - partner] / scan.spacing[2 - axis]
-            kernel = _reshaping_kernel(_spectrum(present, axis), _spectrum(wanted, partner), stretch)
-            patches = ndimage.convolve1d(patches, kernel, axis + 1)
-            ndimage.convolve1d(noise, kernel, axis, output=noise)
-    share = min(_robust_sd(wanted), _robust_sd(own)) / _robust_sd(patches)
-    noise *= np.float32(share)
-    noise += clean.voxels
-    restore_special_voxels(noise, scan.voxels)
-    return noise
+    found = power(own.anatomy[:, None], own.noise[:, None], own.shared[:, None], tried)
+    best = (np.square(np.log(found / wanted[:, None])).sum(0) + cost(tried, usual)).argmin(0)
+    gains = Gains(sharpening.ravel()[best], np.take_along_axis(tried.noise, best[None], 0)[0])
+    gains.anatomy[0, 0, 0] = 1
+    return gains
 
 
-def _noise_patches(scan: Volume, clean: Volume) -> np.ndarray | None:
-    """The noise in cubes of tissue, as a share of the tissue's intensity."""
-    level = tissue_level(clean.voxels)
-    sides = tuple(min(_SIDE, size) for size in scan.voxels.shape)
-    noisy, kept = (np.lib.stride_tricks.sliding_window_view(image.voxels, sides) for image in (scan, clean))
-    rng = np.random.default_rng(0)
-    corners = np.stack([rng.integers(0, size, 8 * _PATCHES) for size in kept.shape[:3]])
-    coarse = kept[..., ::4, ::4, ::4][tuple(corners)]
-    filled = np.mean(coarse > 0.5 * level, axis=(1, 2, 3))
-    if not filled.any():
-        return None
-    count = min(_PATCHES, 2 * scan.voxels.size // np.prod(sides))  # more would only repeat voxels
-    best = np.argsort(-filled, kind="stable")[:count]
-    chosen = tuple(corners[:, best[filled[best] > 0.8 * filled.max()]])
-    noise = np.subtract(noisy[chosen], kept[chosen], dtype=np.float32) / level
-    return np.nan_to_num(noise, posinf=0, neginf=0)
+def cost(gains: Gains, usual: Any) -> Any:
+    """Where the power says little, the anatomy is left alone and the noise is the reference's."""
+    return _SHARPENING_COST * (gains.anatomy - 1) ** 2 + _NOISE_COST * (gains.noise / usual - 1) ** 2
 
 
-def _robust_sd(patches: np.ndarray) -> float:
-    return float(np.median(patches.std(axis=(1, 2, 3))))
+def comparable(own: Texture, reference: Texture) -> tuple[Texture, np.ndarray, np.ndarray]:
+    """`own` and the power that it should have, in the same bands, and the gain that would equal the noise.
 
-
-def _nearest_axes(scan: Volume, reference: Volume) -> np.ndarray:
-    """For each array axis of `scan`, the array axis of `reference` that runs most nearly the same way."""
-    own, other = (np.reshape(volume.direction, (3, 3))[:, ::-1] for volume in (scan, reference))
-    return optimize.linear_sum_assignment(np.abs(own.T @ other), maximize=True)[1]
-
-
-def _spectrum(patches: np.ndarray, axis: int) -> np.ndarray:
-    lines = np.moveaxis(patches, axis + 1, -1)
-    power = np.abs(fft.rfft(lines * np.hanning(lines.shape[-1]).astype(np.float32), _SIDE)) ** 2
-    return power.mean(axis=(0, 1, 2), dtype=np.float64)
-
-
-def _reshaping_kernel(present: np.ndarray, wanted: np.ndarray, stretch: float) -> np.ndarray:
-    """A short symmetric filter that turns one power spectrum's shape into the other's."""
-    frequencies = np.linspace(0, 1, len(present))
-    wanted = np.interp(frequencies * stretch, frequencies, wanted, right=0)
-    # The floor leaves alone the frequencies at which neither scan has noise.
-    present, wanted = (power / (power.mean() + 1e-20) + 0.05 for power in (present, wanted))
-    gain = np.clip(np.sqrt(wanted / present), 1 / _MOST_RESHAPING**2, _MOST_RESHAPING)
-    reach = 5
-    return np.roll(fft.irfft(gain), reach)[: 2 * reach + 1] * np.hanning(2 * reach + 5)[2:-2]
+    Another head, or another part of it, has more or less contrast. So the reference's anatomy is scaled to
+    the scan's in the coarsest bands, and only its fall towards the fine ones counts.
+    """
+    lengths = [np.linalg.norm(each.steps, axis=0) for each in (own, reference)]
+    agreement = np.abs((own.steps / lengths[0]).T @ (reference.steps / lengths[1]))
+    partners = max(permutations(range(3)), key=lambda order: agreement[range(3), order].sum())
+    mine = np.stack([own.anatomy, own.noise, own.shared])
+    theirs = np.stack([reference.anatomy, reference.noise, reference.shared])
+    theirs = theirs.transpose(0, 1, *np.add(partners, 2))
+    for axis, stretch in enumerate(lengths[1][list(partners)] / lengths[0], 2):
+        if 1 in (mine.shape[axis], theirs.shape[axis]):
+            mine, theirs = (each.mean(axis, keepdims=True) for each in (mine, theirs))
+        else:
+            # Power falls steeply, so its log is interpolated. The shared power may be negative.
+            matrix = interpolation(stretch * FREQUENCIES)
+            theirs[:2] = np.exp(multiply_along(np.log(theirs[:2]), matrix, axis))
+            shared = multiply_along(theirs[2:], matrix, axis)[0]
+            bound = np.sqrt(theirs[0] * theirs[1])
+            theirs[2] = shared.clip(-bound, bound)
+    anatomy, noise, shared = theirs
+    # A voxel keeps its noise, whatever its size. No band gets more noise than the scan had.
+    level = np.minimum(reference.noise.mean() / noise.mean(), mine[1] / noise)
+    coarse = np.s_[:, :2, :2, :2]
+    contrast = mine[0][coarse].sum((1, 2, 3), keepdims=True) / anatomy[coarse].sum((1, 2, 3), keepdims=True)
+    wanted = contrast * anatomy + 2 * np.sqrt(contrast * level) * shared + level * noise
+    usual = np.sqrt(np.mean(level * noise, 0) / mine[1].mean(0))
+    return replace(own, anatomy=mine[0], noise=mine[1], shared=mine[2]), wanted, usual

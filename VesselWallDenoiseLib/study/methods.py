@@ -10,7 +10,6 @@ from scipy import ndimage
 
 from ..inference.cards import DEFAULT_MODEL
 from ..inference.denoiser import Denoiser
-from ..inference.matching import matched_noise
 from ..measure.geometry.scans import REFERENCE
 from ..numerics.missing import fill_bad_voxels, restore_special_voxels
 from ..volume import Volume
@@ -51,10 +50,8 @@ class ComparedMethods:
     def apply(self, scan: Volume) -> dict[str, Volume]:
         """Each method's result for this scan, by the method's name."""
         results = {name: denoiser(scan) for name, denoiser in self.models.items()}
-        if clean := results.get(SELF_SUPERVISED):
-            results[MATCHED] = scan.with_voxels(
-                matched_noise(scan, clean, self.reference, self.clean_reference)
-            )
+        if denoiser := self.models.get(SELF_SUPERVISED):
+            results[MATCHED] = denoiser(scan, match=self.reference)
         sigmas = self.blur_mm / np.array(scan.spacing[::-1])
         blurred = ndimage.gaussian_filter(fill_bad_voxels(scan.voxels), sigmas, output=np.float32, truncate=3)
         restore_special_voxels(blurred, scan.voxels)
