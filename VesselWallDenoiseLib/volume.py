@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import SimpleITK as sitk
 
 IDENTITY = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0)
+_HASHING_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +67,12 @@ class Volume:
 
     def checksum(self) -> str:
         """16 hex digits that change when a voxel or the geometry does. It reads every voxel."""
-        content = hashlib.sha256()
-        for plane in self.voxels:
-            content.update(np.ascontiguousarray(plane).data)
+        with ThreadPoolExecutor(_HASHING_THREADS) as pool:
+            planes = list(
+                pool.map(lambda p: hashlib.sha256(np.ascontiguousarray(p).data).digest(), self.voxels)
+            )
         geometry = (self.index_to_world.round(4) + 0).tolist()  # + 0 makes -0 into 0
-        return short_digest(content.hexdigest(), self.voxels.dtype.str, self.voxels.shape, geometry)
+        return short_digest(planes, self.voxels.dtype.str, self.voxels.shape, geometry)
 
     def as_denoised(
         self,

@@ -1,7 +1,9 @@
 import json
 import os
 import shutil
+import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import nibabel
@@ -286,3 +288,12 @@ def test_reading_and_writing_go_on_while_the_network_runs(tree, monkeypatch):
     )
     monkeypatch.setattr(FoundScan, "read", meeting(FoundScan.read, lambda scan: scan.name, NAMES[2]))
     assert run(tree) == dict.fromkeys(NAMES, "denoised")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces this limit")
+def test_a_tight_limit_on_memory_is_refused_and_does_not_hang(vwdenoise, tree, tmp_path):
+    import resource
+
+    limit = partial(resource.setrlimit, resource.RLIMIT_DATA, (120 << 20, 120 << 20))
+    done = vwdenoise("batch", tree, tmp_path / "out", preexec_fn=limit, timeout=60)
+    assert done.returncode == 1 and "limited to 120 MB" in done.stderr and done.stderr.count("\n") == 1

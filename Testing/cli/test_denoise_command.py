@@ -112,8 +112,8 @@ def test_every_format_works_under_a_name_outside_the_code_page(vwdenoise, dicom_
     env = os.environ | dict.fromkeys(("TMP", "TMPDIR"), str(temporary)) | {"PYTHONIOENCODING": "cp1252"}
     run = vwdenoise("batch", folder, tmp_path / "결과", "--strength", 0, encoding="cp1252", env=env)
     assert (run.returncode, run.stdout.splitlines()[-1]) == (0, "4 denoised, 0 already done, 0 failed.")
-    for output in (tmp_path / "결과").iterdir():
-        np.testing.assert_array_equal(read_volume(output).voxels, volume.voxels)
+    for name in ("série", "환자.nii.gz", "환자1.nrrd", "환자2.mha"):
+        np.testing.assert_array_equal(read_volume(tmp_path / "결과" / name).voxels, volume.voxels)
 
 
 def test_outputs_keep_clear_of_each_other_and_of_the_input_folder(tmp_path):

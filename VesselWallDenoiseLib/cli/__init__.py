@@ -1,5 +1,7 @@
 """The `vwdenoise` command. Each command imports the library inside its function, to keep --help quick."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -15,6 +17,7 @@ from .check import check
 from .demo import demo
 from .denoise import denoise
 from .measure import measure
+from .memory_limit import fit_to_memory_limit
 from .methods import methods
 from .models import models
 from .radiomics import radiomics
@@ -56,6 +59,7 @@ def _options(
     ] = False,
 ) -> None:
     """The options that come before any command."""
+    fit_to_memory_limit()
 
 
 def main() -> None:
@@ -63,6 +67,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may lie outside the code page of redirected output
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.filterwarnings("ignore", module="pydicom")  # they quote headers, and so patient data
+    # Imports make many objects that all stay. Searching them for garbage, and again at exit, is wasted time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         # On Windows, Typer would replace the pattern of `batch --include` with the files that match it here.
         app(windows_expand_args=sys.argv[1:2] != ["batch"])

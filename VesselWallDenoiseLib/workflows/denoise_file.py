@@ -1,6 +1,7 @@
 """Denoise one scan, and write its outputs."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -71,11 +72,12 @@ def denoise_file(
         [*inputs, *(f for each in inputs if each.is_file() for f in scan_files(each))], overwrite=overwrite
     )
     original = read_volume(scan, series=series)
-    check_magnitude(original, is_deliberate=bool(series))
     reference = read_volume(match) if match else None
+    with ThreadPoolExecutor(1) as pool:
+        checking = pool.submit(check_magnitude, original, is_deliberate=bool(series))
+        from ..inference.denoiser import Denoiser  # only now, so that a bad file is refused at once
 
-    from ..inference.denoiser import Denoiser  # after the checks, so that bad input is refused at once
-
+        checking.result()
     denoised = Denoiser(model, device)(original, strength=strength, match=reference, progress=progress)
     outputs.write(original, denoised, overwrite=overwrite)
     return denoised

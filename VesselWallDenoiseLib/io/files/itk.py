@@ -68,17 +68,21 @@ def read(path: Path) -> Volume:
         size, dimension = reader.GetSize(), reader.GetDimension()
         check_one_volume(size, reader.GetNumberOfComponents(), path)
         dtype = sitk.GetArrayFromImage(sitk.Image(1, 1, reader.GetPixelID())).dtype
-        voxel_bytes = dtype.itemsize if _is_set(fields.get("BinaryData", "True")) else 1
+        is_binary = _is_set(fields.get("BinaryData", "True"))
+        voxel_bytes = dtype.itemsize if is_binary else 1
         files, start = files or [path], max(0, int(fields.get("HeaderSize", 0))) or (0 if files else start)
         length = math.prod(size) * voxel_bytes // len(files)
+        is_swapped = any(_is_set(fields.get(f"{key}ByteOrderMSB", "")) for key in ("BinaryData", "Element"))
         if _is_set(fields.get("CompressedData", "")):
             voxels = np.concatenate([np.frombuffer(_unpacked(file, start, length), dtype) for file in files])
-            if any(_is_set(fields.get(f"{key}ByteOrderMSB", "")) for key in ("BinaryData", "Element")):
+            if is_swapped:
                 voxels.byteswap(inplace=True)
+        elif extension in _METAIMAGE and not is_swapped and _sizes(files) == [start + length] and is_binary:
+            voxels = np.fromfile(files[0], dtype, offset=start)  # ITK's image would have to be copied
         else:
             if extension.endswith(".gz"):
                 _unpacked(path, 0, start + length)
-            elif any(file.stat().st_size < start + length for file in files):
+            elif min(_sizes(files)) < start + length:
                 raise EOFError
             voxels = sitk.GetArrayFromImage(reader.Execute())
     unit = millimetres_in(fields.get("DistanceUnits", ""), path)
@@ -99,6 +103,10 @@ def write(volume: Volume, path: Path) -> None:
             raise EOFError
     except (RuntimeError, EOFError) as error:
         raise OSError("the file could not be stored whole") from error
+
+
+def _sizes(files: list[Path]) -> list[int]:
+    return [file.stat().st_size for file in files]
 
 
 def _is_set(value: str) -> bool:

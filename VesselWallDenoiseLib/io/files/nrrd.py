@@ -8,6 +8,7 @@ import bz2
 import io
 import math
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ _TO_LPS = {
     **dict.fromkeys(("left-anterior-superior", "las", "last"), (1, -1, 1)),
 }
 _UNPACKERS: dict[str, Any] = {"gzip": igzip.open, "gz": igzip.open, "bzip2": bz2.open, "bz2": bz2.open}
+_FLOAT_NAMES = {"float32": "float", "float64": "double"}
 _TEXT = ("ascii", "text", "txt")
 _SPACE_KINDS = ("domain", "space", "???", "none")
 _SPELLINGS = {
@@ -156,15 +158,22 @@ def read(path: Path) -> Volume:
 
 
 def write(volume: Volume, path: Path) -> None:
-    """One uncompressed file."""
-    grid = Grid.of(volume)
-    header = {
-        "space": "left-posterior-superior",
-        "space directions": grid.axes,
-        "space origin": np.array(grid.origin),
-        "kinds": ["domain"] * 3,
-        "encoding": "raw",
-        NOTE_KEY: note_of(volume.provenance),
-    }
+    """One uncompressed file. pynrrd's writer would first copy all the voxels, which takes long."""
+    grid, dtype = Grid.of(volume), volume.voxels.dtype
+    lines = (
+        "NRRD0005",
+        f"type: {_FLOAT_NAMES.get(dtype.name, dtype.name)}",
+        "dimension: 3",
+        "space: left-posterior-superior",
+        f"sizes: {nrrd.format_number_list(np.array(grid.size))}",
+        f"space directions: {nrrd.format_matrix(grid.axes)}",
+        "kinds: domain domain domain",
+        f"endian: {sys.byteorder}",
+        "encoding: raw",
+        f"space origin: {nrrd.format_vector(np.array(grid.origin))}",
+        f"{NOTE_KEY}:={note_of(volume.provenance)}",
+    )
     with path.open("wb") as stream:
-        nrrd.write(stream, volume.voxels, header, index_order="C")
+        stream.write("\n".join(lines).encode() + b"\n\n")
+        for plane in volume.voxels:
+            stream.write(np.ascontiguousarray(plane).data)
