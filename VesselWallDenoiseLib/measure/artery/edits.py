@@ -133,7 +133,9 @@ def corrected(contours: Contours, line: CentreLine, edits: ArteryEdits) -> tuple
             bridged[side][index] &= side not in outlines
         # Where the two contours cross, there is no wall.
         radii["outer"][index] = np.maximum(radii["outer"][index], radii["inner"][index] + _THINNEST_MM)
-    return Contours(centres, contours.axes, *radii.values(), *bridged.values()), set(drawn)
+    changed = replace(contours, centres=centres, inner=radii["inner"], outer=radii["outer"])
+    changed = replace(changed, inner_bridged=bridged["inner"], outer_bridged=bridged["outer"])
+    return changed, set(drawn)
 
 
 def _holds(correction: Correction, point: np.ndarray) -> bool:

@@ -106,6 +106,8 @@ def measure_artery(
                 f"In {is_thin.sum()} of {len(is_thin)} sections the wall is near the scan's resolution of "
                 f"{np.median(voxel_mm):.2g} mm, and may be thinner than it reads."
             )
+        if not contours.is_black_blood:
+            notes.append("The blood is not black in this scan, so its signal may be read as wall or narrowing.")
         if strays:
             notes.append(f"Edits that lie off this path were not used: {strays}.")
         sections = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..geometry.scans import Image, Scan, as_scan, transformed
-from ..wall.lumen import REACH_MM, Lumen, centred_lumen
+from ..wall.lumen import REACH_MM, Lumen, centred_lumen, first_plateau
 from ..wall.polar import SECTION_MM, radius_towards
 from .line import CentreLine, checked_points, travelled
 from .minimal_path import minimal_path
@@ -15,12 +15,17 @@ from .minimal_path import minimal_path
 _SLACK_MM = 0.5  # a point may lie this far outside the lumen
 _SHORTEST_LEG_MM = 4.0
 _LONGEST_GAP_MM = 5.0  # a fork hides the lumen's outline for about its own width
+_FURTHEST_MM = 32.0  # from the straight line between two points
 _STIFFNESS = 150.0
+_GREY = 0.7  # of the brain nearby
+
+_TURNS, _HEIGHTS = np.arange(64) * np.pi * (3 - np.sqrt(5)), np.linspace(-63 / 64, 63 / 64, 64)
+_SPHERE = np.c_[np.sqrt(1 - _HEIGHTS[:, None] ** 2) * np.c_[np.cos(_TURNS), np.sin(_TURNS)], _HEIGHTS]
 
 _NOT_IN_LUMEN = "Point {} is not in a lumen. Put it in the dark middle of an artery, inside its bright wall."
 _NO_PATH = (
     "No open lumen joins points {} and {}. Check that both lie in the same artery, and add a point between "
-    "them where it turns. An artery that is blocked cannot be followed."
+    "them where it turns. An artery that is blocked, or nearly so, cannot be followed."
 )
 
 
@@ -31,6 +36,11 @@ class _Click:
     """Moved to the darkest place near the click."""
     dark: float
     bright: float
+
+    @property
+    def is_dark(self) -> bool:
+        """Whether most ways out of the point rise."""
+        return self.dark < 0.75 * self.bright and self.bright > 0
 
 
 def centre_line(image: Image, points: np.ndarray, *, follow: bool = True) -> CentreLine:
@@ -61,71 +71,104 @@ def centre_line(image: Image, points: np.ndarray, *, follow: bool = True) -> Cen
         )
     clicks = _clicks(scan, points)
     try:
-        return _follow(scan, points, clicks, room=1)
-    except InputError:  # the artery may loop far from the straight line between its points
-        return _follow(scan, points, clicks, room=2)
+        return _follow_dark_blood(scan, points, clicks)
+    except InputError:
+        if line := _follow_grey_blood(scan, points, clicks):
+            return line
+        raise
 
 
 def _clicks(scan: Scan, points: np.ndarray) -> list[_Click]:
     """The ends, and the points between them that guide the path. A dense curve needs few of its own."""
-    along, last = travelled(points), len(points) - 1
-    clicks: list[_Click] = []
-    for index, point in enumerate(points):
-        if 0 < index < last and not along[clicks[-1].number - 1] + _SHORTEST_LEG_MM <= along[index] <= (
-            along[-1] - _SHORTEST_LEG_MM
-        ):
-            continue
-        if click := _probe(scan, point, index + 1):
-            clicks.append(click)
-        elif index in (0, last):
-            raise InputError(_NOT_IN_LUMEN.format(index + 1))
-    return clicks
+    along, chosen = travelled(points), [0]
+    for index in np.flatnonzero(along <= along[-1] - _SHORTEST_LEG_MM):
+        if along[index] >= along[chosen[-1]] + _SHORTEST_LEG_MM:
+            chosen.append(int(index))
+    return [_probe(scan, points[index], index + 1) for index in [*chosen, len(points) - 1]]
 
 
-def _probe(scan: Scan, point: np.ndarray, number: int) -> _Click | None:
-    """The levels of the lumen and the wall around a point, or None if most ways out of it do not rise."""
+def _probe(scan: Scan, point: np.ndarray, number: int) -> _Click:
+    """The levels of the lumen and of the wall around a point, from rays in all directions."""
     from scipy.ndimage import gaussian_filter1d
 
-    turns, heights = np.arange(64) * np.pi * (3 - np.sqrt(5)), np.linspace(-63 / 64, 63 / 64, 64)
-    directions = np.c_[np.sqrt(1 - heights[:, None] ** 2) * np.c_[np.cos(turns), np.sin(turns)], heights]
-    nearby = point + np.vstack([np.zeros(3), 0.8 * _SLACK_MM * directions[::4]])
-    levels = scan.interpolate(nearby[:, None] + 0.25 * directions[::5], order=1).mean(axis=1)
-    if np.isnan(levels).all():
-        return None
-    point, dark = nearby[np.nanargmin(levels)], float(np.nanmin(levels))
-    rays = scan.interpolate(point + np.arange(0, REACH_MM, 0.2)[:, None] * directions[:, None], order=1)
-    rays = gaussian_filter1d(np.nan_to_num(rays, nan=dark), 1, mode="nearest")
-    highest = np.maximum.accumulate(rays, axis=1)
-    # The wall is the first summit. Brain beyond the CSF may be much brighter.
-    has_fallen = (highest - rays > 0.3 * (highest - dark)) & (
-        highest - dark > 0.35 * (np.percentile(highest[:, -1], 35) - dark)
-    )
-    has_fallen[:, -1] = True
-    bright = float(np.median(highest[np.arange(len(rays)), has_fallen.argmax(axis=1)]))
-    return _Click(number, point, dark, bright) if dark < 0.75 * bright and bright > 0 else None
+    nearby = point + np.vstack([np.zeros(3), 0.8 * _SLACK_MM * _SPHERE[::4]])
+    levels = np.nan_to_num(scan.interpolate(nearby[:, None] + 0.25 * _SPHERE[::5], order=1), nan=np.inf)
+    point, dark = nearby[levels.mean(axis=1).argmin()], float(levels.mean(axis=1).min())
+    rays = scan.interpolate(point + np.arange(0, REACH_MM, 0.2)[:, None] * _SPHERE[:, None], order=1)
+    rays = rays[np.isfinite(rays[:, :10]).all(axis=1)]
+    if not len(rays) or np.isinf(dark):
+        raise InputError(_NOT_IN_LUMEN.format(number))
+    rays = gaussian_filter1d(np.nan_to_num(rays, nan=dark), 0.7, mode="nearest")
+    return _Click(number, point, dark, float(first_plateau(rays[None], np.array([dark]), step_mm=0.2)[0]))
 
 
-def _follow(scan: Scan, points: np.ndarray, clicks: list[_Click], room: int) -> CentreLine:
-    legs = []
+def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> CentreLine:
+    for end in (clicks[0], clicks[-1]):
+        if not end.is_dark:
+            raise InputError(_NOT_IN_LUMEN.format(end.number))
+    clicks = [click for click in clicks if click.is_dark]  # one in a tight stenosis would only mislead
+    legs, dark = [], min(click.dark for click in clicks)
     for first, second in itertools.pairwise(clicks):
         ends = np.array([first.point, second.point])
         apart = float(np.linalg.norm(ends[1] - ends[0]))
-        margin = room * float(np.clip(min(26 - 0.3 * apart, 2.5 * apart), 8, 24))
-        dark, bright = min(first.dark, second.dark), (first.bright + second.bright) / 2
-        leg = minimal_path(scan, ends, dark, bright, margin) if apart else ends
-        if leg is None:
+        # The nearer two lone clicks are, the more likely it is that a siphon lies between them.
+        near_mm = max(24 - 0.25 * apart, 12) if len(clicks) == 2 else float(np.clip(apart, 6, 14))
+        for margin in (near_mm, _FURTHEST_MM):
+            if (leg := minimal_path(scan, ends, dark, (first.bright + second.bright) / 2, margin)) is not None:
+                break
+        else:
             raise InputError(_NO_PATH.format(first.number, second.number))
         legs.append(leg)
-    line = CentreLine.through(_smoothed(CentreLine.through(np.vstack(legs)).points, 1.0, 10 * _STIFFNESS))
+    line, lumen = _centred(scan, np.vstack(legs), points)
+    _check_points(line, lumen, points, needs_lumen=True)
+    bright = np.median([click.bright for click in clicks])
+    in_wall = ~lumen.closed & (scan.interpolate(line.points, order=1) > (dark + bright) / 2)
+    astray = in_wall | _long_runs(~lumen.closed, _LONGEST_GAP_MM) | (lumen.closed.mean() < 0.5)
+    if astray.any():
+        places = [line.nearest(click.point) for click in clicks]
+        after = int(np.clip(np.searchsorted(places, astray.argmax()), 1, len(clicks) - 1))
+        raise InputError(_NO_PATH.format(clicks[after - 1].number, clicks[after].number))
+    return line
+
+
+def _follow_grey_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> CentreLine | None:
+    """Where blood keeps some signal, the whole artery is a grey tube in darker CSF. Follow that.
+
+    A nerve or a blocked artery is such a tube too. But it is as bright as brain, or has no lumen anywhere.
+    """
+    ends = points[[click.number - 1 for click in clicks]]
+    around = scan.interpolate(ends[:, None, None] + np.array([0.6, 1.2, 3.0, 7.0])[:, None, None] * _SPHERE, order=1)
+    if np.isnan(around).all(axis=2).any():
+        return None
+    artery, csf = float(np.nanmean(around[:, :2])), float(np.nanpercentile(around[:, 2], 30))
+    brightest = _GREY * float(np.nanpercentile(around[:, 3], 85))
+    if not csf < min(0.7 * artery, min(click.dark for click in clicks) * 1.2) or artery > brightest:
+        return None
+    legs = []
+    for pair in itertools.pairwise(ends):
+        leg = minimal_path(scan, np.array(pair), 0.85 * artery, csf, 8, is_solid=False)
+        if leg is None:
+            return None
+        legs.append(leg)
+    line, lumen = _centred(scan, np.vstack(legs), points)
+    if not _long_runs(lumen.closed, 2.0).any() or np.nanmax(scan.interpolate(line.points, order=1)) > brightest:
+        return None
+    _check_points(line, lumen, points, needs_lumen=False)
+    return line
+
+
+def _centred(scan: Scan, route: np.ndarray, points: np.ndarray) -> tuple[CentreLine, Lumen]:
+    """A smooth line through the middle of the lumen around a route, and that lumen."""
+    line = CentreLine.through(_smoothed(CentreLine.through(route).points, 1.0, 10 * _STIFFNESS))
     reach = REACH_MM
     for _ in range(3):
         centres, lumen = centred_lumen(scan, line.points, line.axes, reach)
         reach = min(REACH_MM, 1.5 * float(np.max(lumen.radii, where=lumen.closed[:, None], initial=1)) + 1.5)
         # Where a branch leaves, the middle is uncertain, and the line goes on from both sides.
-        trust = 0.01 + lumen.closed * lumen.seen.mean(axis=1) ** 6
+        trust = 0.02 + lumen.closed * lumen.seen.mean(axis=1) ** 6
+        centres = np.where(lumen.closed[:, None], centres, line.points)
         line = CentreLine.through(_ended_at(_smoothed(centres, trust, _STIFFNESS), points[[0, -1]]))
-    _check(line, centred_lumen(scan, line.points, line.axes, reach)[1], points, clicks)
-    return line
+    return line, centred_lumen(scan, line.points, line.axes, reach)[1]
 
 
 def _smoothed(points: np.ndarray, weights: np.ndarray | float, stiffness: float) -> np.ndarray:
@@ -151,24 +194,29 @@ def _ended_at(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return points
 
 
-def _check(line: CentreLine, lumen: Lumen, points: np.ndarray, clicks: list[_Click]) -> None:
-    """Refuse a line that misses a point, or that runs for long through anything but a lumen."""
-    from scipy import ndimage
-
+def _check_points(line: CentreLine, lumen: Lumen, points: np.ndarray, *, needs_lumen: bool) -> None:
+    """Refuse a point that lies outside the lumen that was followed."""
     is_dense = len(points) > 2 and np.median(np.diff(travelled(points))) < _SHORTEST_LEG_MM
     for number, point in enumerate(points, 1):
-        if is_dense and 1 < number < len(points):  # a curve drawn by hand may touch the wall
-            continue
         index = line.nearest(point)
         aside = line.plane(index).flatten(point)
         near = slice(max(index - 4, 0), index + 5)
         radii = lumen.radii[near][lumen.closed[near]]
-        if not len(radii) or np.linalg.norm(aside) > radius_towards(radii.max(axis=0), aside) + _SLACK_MM:
+        is_end = number in (1, len(points))
+        # A curve that is drawn by hand may cut through the wall.
+        reach = _SLACK_MM + (1.5 if is_dense and not is_end else 0)
+        if len(radii):
+            reach += float(radius_towards(radii.max(axis=0), aside))
+        elif not (needs_lumen and is_end):
+            reach += 1.0
+        else:
+            reach = 0
+        if np.linalg.norm(point - line.points[index]) >= np.hypot(reach, SECTION_MM) or not reach:
             raise InputError(_NOT_IN_LUMEN.format(number))
-    gaps = [box[0] for box in ndimage.find_objects(ndimage.label(~lumen.closed)[0])]
-    if gaps:
-        gap = max(gaps, key=lambda each: each.stop - each.start)
-        if (gap.stop - gap.start) * SECTION_MM > _LONGEST_GAP_MM or lumen.closed.mean() < 0.5:
-            places = [line.nearest(click.point) for click in clicks]
-            after = int(np.clip(np.searchsorted(places, (gap.start + gap.stop) / 2), 1, len(clicks) - 1))
-            raise InputError(_NO_PATH.format(clicks[after - 1].number, clicks[after].number))
+
+
+def _long_runs(chosen: np.ndarray, length_mm: float) -> np.ndarray:
+    """The chosen sections that lie in a run longer than this."""
+    from scipy.ndimage import binary_opening
+
+    return binary_opening(chosen, np.ones(round(length_mm / SECTION_MM) + 1))

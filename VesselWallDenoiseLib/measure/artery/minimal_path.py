@@ -17,29 +17,33 @@ _MOST_VOXELS = 4_000_000
 _SCALES_MM = (0.5, 0.9, 1.5)
 # On a scale from 0 in the lumen to 1 in the wall. The first keeps the search inside the lumen, and so quick.
 _BRIGHTEST = (0.45, 0.85)
-_DEAREST = 120.0
+_DEAREST = 400.0
 _NEIGHBOURS = np.array([each for each in itertools.product((-1, 0, 1), repeat=3) if each > (0, 0, 0)])
 
 
 def minimal_path(
-    scan: Scan, ends: np.ndarray, dark: float, bright: float, margin_mm: float
+    scan: Scan, ends: np.ndarray, inside: float, outside: float, margin_mm: float, *, is_solid: bool = True
 ) -> np.ndarray | None:
     """World points (n, 3) from one of the two `ends` to the other, or None if bright tissue parts them.
 
     Args:
         scan: A black-blood scan.
         ends: (2, 3), both in the lumen.
-        dark: The lumen's level, before the scan's gain.
-        bright: The wall's.
+        inside: The level in the tube, before the scan's gain.
+        outside: The level around it.
         margin_mm: How far from the straight line between the ends the path may go.
+        is_solid: False for a tube that has a pattern inside it, which is then blurred away.
     """
     from scipy import ndimage
 
     to_world, shape = _grid_around(ends, margin_mm)
     voxel_mm = float(np.linalg.norm(to_world[:3, 0]))
-    level = np.nan_to_num((_resampled(scan, to_world, shape) - dark) / (bright - dark), nan=1, posinf=1)
+    level = np.nan_to_num((_resampled(scan, to_world, shape) - inside) / (outside - inside), nan=1, posinf=1)
     level = np.clip(level, -1, 1.5).astype(np.float32)  # very bright brain or fat makes no better tube
     places = np.rint(transformed(np.linalg.inv(to_world), ends)).astype(int)
+    if not is_solid:
+        level = ndimage.gaussian_filter(np.clip(level, 0, 1), 0.9 / voxel_mm)
+        level = 1.5 * (level - level[tuple(places.T)].mean())
     quiet = ndimage.gaussian_filter(level, 0.2 / voxel_mm, truncate=2.5)
     for brightest in _BRIGHTEST:
         passable = np.pad(quiet[1:-1, 1:-1, 1:-1] < brightest, 1)
@@ -63,7 +67,7 @@ def _cheapest_route(
 
     nodes = np.flatnonzero(passable)
     levels, tubeness = quiet[passable], _tubeness(level, nodes, voxel_mm)
-    cost = np.exp(5 * np.abs(levels)) / (0.03 + tubeness)
+    cost = np.exp(8 * np.abs(levels)) / (0.03 + tubeness)
     first, last = np.searchsorted(nodes, np.ravel_multi_index(tuple(ends.T), level.shape))
     previous = dijkstra(_graph(nodes, cost, level.shape), False, first, return_predecessors=True)[1]
     route = [last]
@@ -77,7 +81,7 @@ def _cheapest_route(
 
 def _grid_around(ends: np.ndarray, margin_mm: float) -> tuple[np.ndarray, tuple[int, ...]]:
     """A box whose first axis runs from one end to the other: its index-to-world matrix, and its shape."""
-    plane = Plane.facing(ends[0], ends[1] - ends[0])
+    plane = Plane.facing(ends[0], ends[1] - ends[0] + 1e-9)
     axes = np.array([plane.normal, *plane.axes])
     size_mm = np.array([np.linalg.norm(ends[1] - ends[0]), 0, 0]) + 2 * margin_mm
     voxel_mm = max(_VOXEL_MM, float(size_mm.prod() / _MOST_VOXELS) ** (1 / 3))
@@ -104,6 +108,7 @@ def _tubeness(level: np.ndarray, nodes: np.ndarray, voxel_mm: float) -> np.ndarr
     from scipy.ndimage import gaussian_filter
 
     strides = _strides(level.shape)
+    is_dark = level.ravel()[nodes] < 0.4  # a wall is inside the lumen's tube at the larger scales
     best, done = np.zeros(len(nodes), np.float32), 0.0
     for scale in np.divide(_SCALES_MM, voxel_mm):
         level, done = gaussian_filter(level, np.sqrt(scale**2 - done**2), truncate=2.5), scale
@@ -122,7 +127,8 @@ def _tubeness(level: np.ndarray, nodes: np.ndarray, voxel_mm: float) -> np.ndarr
         angle = np.arccos(np.clip(determinant / (2 * spread**3), -1, 1)) / 3
         largest, second = (mean + 2 * spread * np.cos(angle - turn) for turn in (0, 2 * np.pi / 3))
         second = np.maximum(second, 0)
-        best = np.maximum(best, scale**2 * second * np.sqrt(second / np.maximum(largest, 1e-9)))
+        tubeness = scale**2 * second * np.sqrt(second / np.maximum(largest, 1e-9))
+        best = np.maximum(best, tubeness * (is_dark | (scale * voxel_mm < _SCALES_MM[1] - 0.1)))
     return np.minimum(best / 0.2, 1)
 
 

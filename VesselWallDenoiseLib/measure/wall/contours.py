@@ -26,6 +26,8 @@ class Contours:
     inner_bridged: np.ndarray
     """(n, 36): no edge is seen on the ray, and the contour goes on from its two sides."""
     outer_bridged: np.ndarray
+    is_black_blood: bool
+    """False if the blood keeps so much signal that it may be taken for wall."""
 
     @property
     def thickness_mm(self) -> np.ndarray:
@@ -52,4 +54,4 @@ def trace_contours(scan: Scan, centres: np.ndarray, axes: np.ndarray) -> Contour
     thickness, seen = outer_edge.find_thickness(profiles, lumen, centres, axes)
     inner = np.where(lumen.closed[:, None], lumen.radii, np.nan)
     outer = np.where(seen.mean(axis=1, keepdims=True) >= LEAST_SEEN, inner + thickness, np.nan)
-    return Contours(centres, axes, inner, outer, ~lumen.seen, ~seen)
+    return Contours(centres, axes, inner, outer, ~lumen.seen, ~seen, lumen.is_black or not lumen.closed.any())

@@ -1,6 +1,7 @@
 """The inner contour: where each ray has risen halfway from the dark lumen to the top of the wall."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,8 +23,7 @@ ON_CONTOUR_MM = 0.25
 
 _FIRST_RISE = 0.35  # of the usual rise: more than the lumen's noise, and less than a faint wall
 _SUMMIT_STEPS = 10
-_LEAST_RADIUS_MM = 0.2
-_BRIGHTEST_LUMEN = 0.8  # of the wall
+_BLACK = 0.36  # the lumen's level over the wall's
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,17 +42,28 @@ class Lumen:
     """(n,): the usual top of the wall."""
 
     @property
+    def is_black(self) -> bool:
+        """Whether the blood's signal is well suppressed in a quarter of the sections or more."""
+        return bool(np.mean(self.dark < _BLACK * self.bright) >= 0.25)
+
+    @cached_property
     def closed(self) -> np.ndarray:
-        """(n,): whether a brighter rim encloses the section's centre."""
+        """(n,): whether a brighter rim encloses the section's centre, as it does in the sections beside it."""
+        from scipy.ndimage import median_filter
+
         # A gap may be a branch, but two that face each other are a sheet of CSF, or a view along the artery.
         facing = np.count_nonzero(self.is_open & np.roll(self.is_open, RAYS // 2, axis=1), axis=1)
-        return (
-            (self.seen.mean(axis=1) > 0.55)
-            & (facing <= 4)
-            & (self.radii.min(axis=1) > _LEAST_RADIUS_MM / 2)
-            & (self.radii.mean(axis=1) > _LEAST_RADIUS_MM)
-            & (self.dark < _BRIGHTEST_LUMEN * self.bright)
-        )
+        radius, seen = self.radii.mean(axis=1), self.seen.mean(axis=1)
+        # A small, faint hole is a tight stenosis. But where the blood is grey, its flow makes such holes too.
+        brightest, smallest_mm = (0.75, 0.2) if self.is_black else (0.65, 0.6)
+        closed = (seen > 0.55) & (facing <= 4) & (self.dark < brightest * self.bright)
+        closed &= (radius > smallest_mm) & (self.radii.min(axis=1) > 0.25 * radius)
+        if not closed.any():
+            return closed
+        # A contour that has leaked through a faint wall is ragged, and too wide for its artery.
+        closed &= (seen > 0.85) | (radius < 1.4 * np.median(radius[closed]))
+        beside = median_filter(radius * closed, 5, mode="reflect")
+        return closed & (np.abs(radius - beside) < 0.1 + 0.2 * beside)
 
 
 def find_lumen(profiles: np.ndarray) -> Lumen:
@@ -61,13 +72,13 @@ def find_lumen(profiles: np.ndarray) -> Lumen:
     quiet = blurred(sharp, 0, 0, 1.2)
     steps = np.arange(profiles.shape[-1])
     dark = np.percentile(quiet[..., :6], 30, axis=(1, 2))
-    bright = np.percentile(quiet.max(axis=-1), 30, axis=1)
+    bright = first_plateau(quiet, dark)
     for _ in range(2):  # the first contour tells the two levels better
         edges, tops = _first_edges(sharp, quiet, dark, bright)
         radii, seen = _contour_through(edges)
         core = (steps * STEP_MM <= np.maximum(0.55 * radii, STEP_MM)[..., None]) * (steps + 0.5)
         dark = np.sum(sharp * core, axis=(1, 2)) / core.sum(axis=(1, 2))
-        bright = _median(tops, seen, bright)
+        bright = np.minimum(_median(tops, seen, bright), dark + 1.5 * (bright - dark))
     return Lumen(radii, seen, ~(edges < 1.3 * radii + 0.4), dark, bright)
 
 
@@ -76,8 +87,16 @@ def centred_lumen(
 ) -> tuple[np.ndarray, Lumen]:
     """The middle of the lumen in each section, and that lumen as it is seen from the old centres."""
     lumen = find_lumen(sample_rays(scan, centres, axes, reach_mm, order=1))
-    moves = centroid(lumen.radii) * (lumen.seen.mean(axis=1, keepdims=True) > 0.4)
+    moves = centroid(lumen.radii) * ((lumen.seen.mean(axis=1) > 0.55) & (lumen.dark < lumen.bright))[:, None]
     return centres + np.einsum("na,nax->nx", moves, axes), lumen
+
+
+def first_plateau(rays: np.ndarray, dark: np.ndarray, step_mm: float = STEP_MM) -> np.ndarray:
+    """The level that most rays rise to first. Brain beyond the CSF may be much brighter than the wall."""
+    risen = np.percentile(np.maximum.accumulate(rays, axis=-1), 40, axis=1, method="lower") - dark[:, None]
+    later = risen[:, np.minimum(np.arange(risen.shape[1]) + round(1 / step_mm), risen.shape[1] - 1)]
+    is_level = (later <= 1.2 * risen) & (risen > 0.2 * risen[:, -1:])
+    return dark + value_at(later, is_level.argmax(axis=1))
 
 
 def _first_edges(
@@ -92,7 +111,14 @@ def _first_edges(
     summit = (has_peaked & (ahead >= 0)).argmax(axis=-1)
     tops = np.maximum(value_at(sharp, summit), value_at(sharp, summit - 1))
     edges = crossing_mm(sharp, (dark[:, None] + tops) / 2, summit)
-    return np.where(risen.any(axis=-1), edges, np.nan), tops
+    # A ray that passes through something darker than the blood has left the artery.
+    lowest = value_at(np.minimum.accumulate(quiet, axis=-1), summit)
+    stays = lowest > (dark - 0.5 * (bright - dark))[:, None]
+    found = risen.any(axis=-1) & stays & np.isfinite(edges)
+    # So has one that meets something far brighter than the wall, and further out.
+    is_brain = tops > (dark + 2.5 * (bright - dark))[:, None]
+    found &= ~is_brain | (edges < _median(edges, found & ~is_brain, np.inf)[:, None] + 0.3)
+    return np.where(found, edges, np.nan), tops
 
 
 def _contour_through(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

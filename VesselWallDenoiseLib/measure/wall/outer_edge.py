@@ -7,7 +7,7 @@ plaque that is not there. So an edge counts only if it lies on one smooth line a
 import numpy as np
 
 from .lumen import Lumen
-from .polar import RAYS, STEP_MM, blurred, crossing_mm, ray_points, smooth_contour, value_at
+from .polar import RAYS, STEP_MM, blurred, crossing_mm, fitted_circle, ray_points, smooth_contour, value_at
 
 THICKEST_MM = 4.5
 _FLANK_STEPS = 8  # the top and the foot of an edge lie within this of its middle
@@ -20,6 +20,7 @@ _LARGEST_TURN = 4  # steps from one ray to the next
 _TURN_COST = 0.015
 _DEPTH_COST = 0.002
 _THICKENED_MM = 0.25
+_OFF_CIRCLE_MM = 0.3
 _BRANCH_REACH_MM = 0.6  # beyond the usual thickness
 
 
@@ -47,17 +48,34 @@ def find_thickness(
     is_thin = seen & (thickness < usual + _THICKENED_MM)
     to_branch = _distance_to_branch(unblurred, lumen, np.nan_to_num(thickness), centres, axes)
     seen &= is_thin | (to_branch > usual + _BRANCH_REACH_MM)
-    seen = _spread(is_thin, seen)  # a plaque rises out of the wall, and a neighbour's edge stands alone
-    fitted = smooth_contour(thickness, seen, 0.3)
-    for stiffness in (0.1, 0.01):
-        weights = seen / (1 + (np.nan_to_num(thickness - fitted) / 0.2) ** 2)
-        fitted = smooth_contour(thickness, weights, stiffness)
-    # A bridge stays within what is seen of its section, so it never makes a plaque of its own.
-    seen &= np.abs(thickness - fitted) < 0.3
-    least, most = (
-        extreme(fitted, axis=1, where=seen, initial=start, keepdims=True)
-        for extreme, start in ((np.min, THICKEST_MM), (np.max, 0))
-    )
+    # Brain that touches the wall has a far edge too. That stands alone, outside the circle of the rest.
+    thickness, lumen_mm = np.nan_to_num(thickness), lumen.radii.mean(axis=1, keepdims=True)
+    main = _longest_arc(seen)
+    seen &= main | is_thin | (lumen_mm + thickness < fitted_circle(lumen_mm + thickness, main) + _OFF_CIRCLE_MM)
+    return _bridged(thickness, seen, lumen_mm, usual)
+
+
+def _longest_arc(seen: np.ndarray) -> np.ndarray:
+    """Each section's longest unbroken run of rays."""
+    rays = np.arange(2 * RAYS)
+    lengths = (rays - np.maximum.accumulate(np.where(np.tile(seen, 2), -1, rays), axis=1))[:, RAYS:]
+    return (lengths.argmax(axis=1, keepdims=True) - rays[:RAYS]) % RAYS < lengths.max(axis=1, keepdims=True)
+
+
+def _bridged(
+    thickness: np.ndarray, seen: np.ndarray, lumen_mm: np.ndarray, usual: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A smooth thickness on every ray, and the rays that agree with it. Gaps follow the rest's own circle."""
+    weights = seen.astype(float)
+    for stiffness in (0.3, 0.05, 0.01):
+        circle = fitted_circle(lumen_mm + thickness, weights) - lumen_mm
+        fitted = circle + smooth_contour((thickness - circle) * seen, np.where(seen, weights, 0.1), stiffness)
+        weights = seen / (1 + ((thickness - fitted) / 0.2) ** 2)
+    seen = seen & (np.abs(thickness - fitted) < 0.3)
+    # A bridge may go on with a thickening that is seen, but never makes one of its own.
+    least = np.min(fitted, axis=1, where=seen, initial=THICKEST_MM, keepdims=True)
+    most = np.max(fitted, axis=1, where=seen, initial=usual / 2, keepdims=True)
+    most += 2 * np.maximum(most - least - _THICKENED_MM, 0)
     return np.clip(fitted, np.minimum(least, usual), most), seen
 
 
@@ -117,7 +135,7 @@ def _distance_to_branch(
     return KDTree(branch).query(edge, distance_upper_bound=THICKEST_MM)[0]
 
 
-def _spread(seeds: np.ndarray, within: np.ndarray, most_steps: int = -1) -> np.ndarray:
+def _spread(seeds: np.ndarray, within: np.ndarray, most_steps: int) -> np.ndarray:
     """What can be reached from `seeds` without leaving `within`. The last ray touches the first."""
     from scipy.ndimage import binary_dilation
 

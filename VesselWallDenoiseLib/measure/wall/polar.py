@@ -69,6 +69,15 @@ def smooth_contour(radii: np.ndarray, weights: np.ndarray, stiffness: float) -> 
     return np.linalg.solve(normal, (weighted @ _HARMONICS)[..., None])[..., 0] @ _HARMONICS.T
 
 
+def fitted_circle(radii: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The radius on each ray of the least-squares circle, whose centre need not be the section's."""
+    terms = np.dstack([2 * radii[..., None] * DIRECTIONS, np.ones_like(radii)])
+    weighted = (terms * (weights * radii)[..., None]).swapaxes(1, 2)
+    solved = np.linalg.solve(weighted @ terms + np.diag([0.5, 0.5, 1e-9]), weighted @ radii[..., None] ** 2)
+    along = solved[:, :2, 0] @ DIRECTIONS.T
+    return along + np.sqrt(np.maximum(along**2 + solved[:, 2], 0))
+
+
 def area_mm2(radii: np.ndarray) -> np.ndarray:
     """The area that each contour encloses."""
     return np.pi * np.mean(radii**2, axis=-1)
