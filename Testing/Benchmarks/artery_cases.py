@@ -52,7 +52,10 @@ def from_tubes(seed):
     rng, setting = np.random.default_rng(seed), SETTINGS[seed % len(SETTINGS)]
     turn = np.eye(4)
     turn[:3, :3] = Rotation.from_quat(rng.normal(size=4)).as_matrix()
-    lumen, wall = rng.uniform(1.1, 2.2), rng.uniform(0.45, 0.6) if setting == "thin wall" else rng.uniform(0.7, 1.1)
+    lumen, wall = (
+        rng.uniform(1.1, 2.2),
+        rng.uniform(0.45, 0.6) if setting == "thin wall" else rng.uniform(0.7, 1.1),
+    )
     is_healthy = seed % 3 == 2
     stenosis, remodelling = (0, 1) if is_healthy else (rng.uniform(0.3, 0.72), rng.uniform(0.9, 1.4))
     enhancement = 0 if is_healthy or seed % 4 == 3 else rng.uniform(0.4, 1.2)
@@ -65,7 +68,7 @@ def from_tubes(seed):
         way = np.array([np.sin(slant := rng.uniform(0.5, 1)), 0, np.cos(slant)])
         others = [tubes.Tube(tubes.segment((0, 0, 8), (0, 0, 8) + 25 * way), 0.8 * lumen, 0.8 * lumen + 0.7)]
     elif setting == "neighbour":
-        others = [tubes.Tube(axis + (2 * (lumen + wall) + 0.3, 0, 0), lumen, lumen + wall)]
+        others = [tubes.Tube(axis + np.array([2 * (lumen + wall) + 0.3, 0, 0]), lumen, lumen + wall)]
     elif setting == "dark CSF":
         outside = lambda points: np.maximum(1.35 * tubes.cistern(points) - 0.35, 0.05)  # noqa: E731
     elif setting in ("on brain", "bone"):
@@ -80,7 +83,9 @@ def from_tubes(seed):
             axis, stenosis, remodelling, contrast * enhancement, lumen=lumen, wall=wall, aside=aside
         )
         options = {"outside": outside, "size": (36, 36, 36), "noise": noise, "seed": rng.integers(1000)}
-        volume = tubes.scan_of(artery, *others, moved=turn @ head_movement(rng) if contrast else turn, **options)
+        volume = tubes.scan_of(
+            artery, *others, moved=turn @ head_movement(rng) if contrast else turn, **options
+        )
         return volume.with_voxels(volume.voxels * (POST_GAIN if contrast else 1))
 
     truth = tubes.diseased(axis, stenosis, remodelling, lumen=lumen, wall=wall, aside=aside)

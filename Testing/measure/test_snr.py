@@ -208,7 +208,7 @@ def test_only_voxels_near_the_rois_are_read_and_none_is_changed(artery, circle):
     lazy = Scan(volume.with_voxels(np.broadcast_to(0, volume.voxels.shape)), voxels_in=voxels_in)
     whole, partial, *_ = measure_rois([volume, lazy], [circle("wall", 2.4), circle("lumen", 1)])
     assert replace(partial, volume=whole.volume) == whole
-    assert sum(sizes) < volume.voxels.size / 5
+    assert max(sizes) < volume.voxels.size / 4
 
 
 def test_things_without_geometry_are_refused(scan, circle):

@@ -22,7 +22,7 @@ from .terminal import print_json, printable
 
 _PRINTED = (
     *("volume", "roi", "voxels", "signal", "signal_kind", "noise", "snr", "cnr_lumen", "cnr_csf"),
-    *("thickness_mm", "edge_width_mm", "normality_p"),
+    *("thickness_mm", "max_thickness_mm", "eccentricity", "edge_width_mm", "normality_p"),
 )
 
 
@@ -64,9 +64,9 @@ def measure(
 
     if scores:
         scored = [record | {"brisque": scores.scores[record["volume"]]} for record in table.records]
-        write_csv(Table([*table.keys, "brisque"], scored).signed(made_with), csv, overwrite)
+        write_csv(Table([*table.keys, "brisque"], scored).made_with(made_with), csv, overwrite)
     else:
-        write_csv(table.signed(made_with), csv, overwrite)
+        write_csv(table.made_with(made_with), csv, overwrite)
     if as_json:
         records = [
             record | {"profile": profile_record(row)} for record, row in zip(table.records, rows, strict=True)

@@ -83,6 +83,7 @@ HEADINGS = {
 _MEASUREMENT_KEYS = (
     *("volume", "roi", "tissue", "voxels", "signal", "noise", "snr", "cnr_lumen", "cnr_csf", "thickness_mm"),
     *("edge_width_mm", "mean", "sd", "normality_p", "gain", "note", "signal_kind"),
+    *("max_thickness_mm", "eccentricity"),
 )
 _FORMATS = {
     **dict.fromkeys(("snr", "cnr_lumen", "cnr_csf", "brisque"), ".1f"),
@@ -131,11 +132,6 @@ class Table:
     def only(self, keys: Iterable[str]) -> "Table":
         """The same rows with only these columns."""
         return Table(list(keys), self.records)
-
-    def signed(self, made_with: MadeWith) -> "Table":
-        """With the last columns `model` and `software`, for the image that each row's `volume` names."""
-        records = [record | made_with.columns(record["volume"]) for record in self.records]
-        return Table([*self.keys, "model", "software"], records)
 
     def cells(self) -> list[list[str]]:
         """Each row as text, rounded for reading. A missing number is an empty cell."""

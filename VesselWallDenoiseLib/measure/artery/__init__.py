@@ -6,7 +6,7 @@
 from ..wall.contours import Contours
 from .edits import ArteryEdits
 from .enhancement import register_post, subtraction
-from .figures import measure_artery, trace_artery
+from .figures import artery_steps, measure_artery, trace_artery
 from .follow import centre_line
 from .line import CentreLine
 from .results import ArteryResult, ArterySection, ArterySummary, section_table, summary_table
@@ -19,6 +19,7 @@ __all__ = [
     "ArterySummary",
     "CentreLine",
     "Contours",
+    "artery_steps",
     "centre_line",
     "measure_artery",
     "register_post",

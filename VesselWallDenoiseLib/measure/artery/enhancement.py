@@ -19,6 +19,7 @@ from ..wall.polar import blurred, ray_points
 _DEPTHS = np.array([0.3, 0.4, 0.5, 0.6, 0.7])  # through the wall; its blurred edges are left out
 _BRAIN_MM = np.arange(1.5, 10, 1.0)  # beyond the wall
 _FEWEST_BRAIN_POINTS = 50
+_MOST_CHANGE = 0.2  # of a normalising ROI against the brain
 _MOST_CUBIC_VOXELS = 20_000_000
 
 
@@ -55,7 +56,29 @@ def enhancement_ratios(pre: np.ndarray, post: np.ndarray) -> np.ndarray:
     return after / np.where(known, before, np.nan) - 1
 
 
-def brain_gain(pre: Scan, post: Scan, contours: Contours) -> float | None:
+def after_contrast(
+    pre: Scan, post: Scan, contours: Contours, roi: Roi | None
+) -> tuple[Scan, np.ndarray, list[str]]:
+    """`post` with the gain that matches the normalising tissue, its wall signal, and any doubts."""
+    gain, doubts = _brain_gain(pre, post, contours), []
+    if roi:
+        own = roi_mean(pre, roi, "normalising ROI") / roi_mean(post, roi, "normalising ROI")
+        if gain and abs(gain / own - 1) > _MOST_CHANGE:
+            doubts.append(f"The normalising ROI itself changes by {gain / own - 1:+.0%} against the brain.")
+        gain = own
+    if gain is None:
+        raise InputError(
+            "The two scans show no brain around the artery to normalise by. Check that the post-contrast "
+            "scan covers the artery, or give an ROI in tissue that does not enhance."
+        )
+    post = replace(post, alignment=replace(post.alignment, gain=post.alignment.gain * gain))
+    after = wall_signal(post, contours)
+    if np.isnan(after[np.isfinite(contours.outer[:, 0])]).any():
+        doubts.append("Part of the artery lies outside the post-contrast scan.")
+    return post, after, doubts
+
+
+def _brain_gain(pre: Scan, post: Scan, contours: Contours) -> float | None:
     """What `post` must be multiplied by for the brain around the artery to match; None without brain."""
     edge = np.where(np.isfinite(contours.outer), contours.outer, np.nan_to_num(contours.inner, nan=2) + 1)
     points = ray_points(contours.centres, contours.axes, edge[..., None] + _BRAIN_MM)
@@ -87,11 +110,6 @@ def roi_mean(scan: Scan, roi: Roi, role: str) -> float:
     if not values.size or values.mean() <= 0:
         raise InputError(f"The {role} has no signal. Draw it in tissue that both scans show.")
     return float(values.mean())
-
-
-def with_gain(scan: Scan, factor: float) -> Scan:
-    """The scan with its values multiplied."""
-    return replace(scan, alignment=replace(scan.alignment, gain=scan.alignment.gain * factor))
 
 
 def subtraction(pre: Image, post: Scan) -> Volume:

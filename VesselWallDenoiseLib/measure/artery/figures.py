@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 
 import numpy as np
 
 from ...errors import InputError
 from ...rois import Roi
-from ...volume import Volume
 from ..geometry.registration import with_reference
 from ..geometry.scans import Image, Images, Scan, as_scan, transformed
 from ..wall.contours import Contours, trace_contours
 from ..wall.polar import area_mm2
 from .edits import ArteryEdits, corrected, section_at
-from .enhancement import brain_gain, enhancement_ratios, register_post, roi_mean, wall_signal, with_gain
+from .enhancement import after_contrast, enhancement_ratios, register_post, roi_mean, wall_signal
 from .follow import centre_line
 from .line import CentreLine
 from .results import ArteryResult, ArterySection
@@ -22,7 +21,6 @@ from .summary import choose_reference, summarise
 
 _RESOLVED_VOXELS = 2.0  # a thinner wall reads thicker and fainter than it is
 _SAMPLE_SIDE = 160
-_MOST_CHANGE = 0.2  # of a normalising ROI against the brain
 
 
 def measure_artery(
@@ -65,58 +63,75 @@ def measure_artery(
     Example:
         >>> measure_artery(scan, read_path("basilar.mrk.json")).summary[0].stenosis_percent  # doctest: +SKIP
     """
+    steps = artery_steps(images, path, post, normalise, stalk, reference, edits, same_contours, traced)
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
+def artery_steps(
+    images: Images,
+    path: CentreLine | np.ndarray,
+    post: Image | Mapping[str, Image] | None = None,
+    normalise: Roi | None = None,
+    stalk: Roi | None = None,
+    reference: Image | None = None,
+    edits: ArteryEdits | None = None,
+    same_contours: str | None = None,
+    traced: Mapping[str, Contours] | None = None,
+) -> Generator[None, None, ArteryResult]:
+    """`measure_artery` in short steps, between which a panel can answer its user."""
     if post is None and (normalise or stalk):
-        raise InputError(
-            "A normalising or stalk ROI needs a post-contrast scan. Give one, or leave the ROI out."
-        )
+        raise InputError("A normalising or stalk ROI needs a post-contrast scan. Give one, or leave it out.")
     scans, edits = with_reference(images, reference), edits or ArteryEdits()
     for name in [*filter(None, [same_contours]), *(post if isinstance(post, Mapping) else ())]:
         if name not in scans:
             raise InputError(f"No image is called {name!r}. Give one of: {', '.join(scans)}.")
     first = next(iter(scans.values()))
     line = path if isinstance(path, CentreLine) else centre_line(first, path)
-    posts = _registered(post, scans)
-    outlines = {
-        name: corrected((traced or {}).get(name) or trace_artery(scan, line), line, edits)
-        for name, scan in scans.items()
-        if same_contours in (None, name)
-    }
+    posts, outlines = _registered(post, scans), {}
+    for name in [same_contours] if same_contours else scans:
+        outlines[name] = corrected((traced or {}).get(name) or trace_artery(scans[name], line), line, edits)
+        yield
     left_out = {section_at(line, point) for point in edits.left_out}
     strays = sum(section_at(line, place) is None for place in edits.places)
     place = section_at(line, edits.reference) if edits.reference else None
 
-    result = ArteryResult(line, [], [], {}, scans, posts)
+    result, voxels_mm = ArteryResult(line, [], [], {}, scans, posts), {}
     for name, scan in scans.items():
         contours, changed = outlines[same_contours or name]
         result.contours[name] = contours
         columns = _columns(scan, contours)
-        notes: list[str] = []
+        notes = [f"Edits that lie off this path were not used: {strays}."] * bool(strays)
+        yield
         if name in posts:
-            posts[name], notes = _normalised(scan, posts[name], contours, normalise)
-            after = wall_signal(posts[name], contours)
-            if np.isnan(after[np.isfinite(columns["wall_signal"])]).any():
-                notes.append("Part of the artery lies outside the post-contrast scan.")
+            posts[name], after, doubts = after_contrast(scan, posts[name], contours, normalise)
             columns["enhancement_ratio"] = enhancement_ratios(columns["wall_signal"], after)
             if stalk:
                 columns["stalk_ratio"] = after / roi_mean(posts[name], stalk, "pituitary stalk")
-        voxel_mm = _voxel_across_mm(first if same_contours else scan, first, line)
-        is_thin = columns["mean_thickness_mm"] < _RESOLVED_VOXELS * voxel_mm
-        if is_thin.any():
-            notes.append(
-                f"In {is_thin.sum()} of {len(is_thin)} sections the wall is near the scan's resolution of "
-                f"{np.median(voxel_mm):.2g} mm, and may be thinner than it reads."
-            )
-        if not contours.is_black_blood:
-            notes.append("The blood is not black in this scan, so its signal may be read as wall or narrowing.")
-        if strays:
-            notes.append(f"Edits that lie off this path were not used: {strays}.")
+            notes += doubts
+            yield
+        # Versions of one scan share a grid, and so a resolution.
+        source = scans[same_contours or name]
+        if (grid := (source.shape, source.to_world.tobytes())) not in voxels_mm:
+            versions = [each for each in scans.values() if (each.shape, each.to_world.tobytes()) == grid]
+            voxels_mm[grid] = _voxel_across_mm(min(versions, key=_is_denoised), line)
+            yield
+        is_thin = columns["mean_thickness_mm"] < _RESOLVED_VOXELS * voxels_mm[grid]
         sections = [
             _section(name, line, index, columns, index in left_out, index in changed, is_thin[index])
             for index in range(len(line.points))
         ]
         place = choose_reference(sections) if place is None else place
+        if is_thin.any():
+            notes.append(
+                f"In {is_thin.sum()} of {len(is_thin)} sections the wall is near the scan's resolution of "
+                f"{np.median(voxels_mm[grid]):.2g} mm, and may be thinner than it reads."
+            )
         result.sections.extend(sections)
-        result.summary.append(summarise(sections, place, notes))
+        result.summary.append(summarise(sections, contours, place, notes))
     return result
 
 
@@ -140,22 +155,6 @@ def _registered(post: Image | Mapping[str, Image] | None, scans: dict[str, Scan]
                 alignments[grid] = register_post(next(iter(scans.values())), scan)
             registered[name] = Scan(scan.volume, alignments[grid])
     return registered
-
-
-def _normalised(pre: Scan, post: Scan, contours: Contours, roi: Roi | None) -> tuple[Scan, list[str]]:
-    """The post-contrast scan with the gain that makes its normalising tissue as bright as before."""
-    gain = brain_gain(pre, post, contours)
-    if roi is None:
-        if gain is None:
-            raise InputError(
-                "The two scans show no brain around the artery to normalise by. Check that the post-contrast "
-                "scan covers the artery, or give an ROI in tissue that does not enhance."
-            )
-        return with_gain(post, gain), []
-    own = roi_mean(pre, roi, "normalising ROI") / roi_mean(post, roi, "normalising ROI")
-    change = (gain or own) / own - 1
-    doubt = f"The normalising ROI itself changes by {change:+.0%} against the brain around the artery."
-    return with_gain(post, own), [doubt] * (abs(change) > _MOST_CHANGE)
 
 
 def _columns(scan: Scan, contours: Contours) -> dict[str, np.ndarray]:
@@ -204,15 +203,17 @@ def _section(
     )
 
 
-def _voxel_across_mm(scan: Scan, first: Scan, line: CentreLine) -> np.ndarray:
+def _is_denoised(scan: Scan) -> bool:
+    return bool((scan.original or scan.volume).provenance.model)
+
+
+def _voxel_across_mm(scan: Scan, line: CentreLine) -> np.ndarray:
     """The acquired voxel's size in the plane of each section, along the direction in which it is largest."""
     from ...numerics.band import acquired_voxel_mm
 
-    # Only the noise of an original tells how far it was zero-filled.
-    source = scan if scan.original or scan.shape != first.shape else first
-    volume: Volume = source.original or source.volume
-    middle = transformed(source.to_index, line.points.mean(axis=0))
-    starts = np.clip(middle - _SAMPLE_SIDE / 2, 0, np.maximum(np.subtract(source.shape, _SAMPLE_SIDE), 0))
+    volume = scan.original or scan.volume  # the noise of an original tells best how far it was zero-filled
+    middle = transformed(scan.to_index, line.points.mean(axis=0))
+    starts = np.clip(middle - _SAMPLE_SIDE / 2, 0, np.maximum(np.subtract(scan.shape, _SAMPLE_SIDE), 0))
     piece = volume.voxels[tuple(slice(start, start + _SAMPLE_SIDE) for start in starts.astype(int))]
-    voxel = source.to_world[:3, :3] / source.steps * acquired_voxel_mm(volume.with_voxels(piece))
+    voxel = scan.to_world[:3, :3] / scan.steps * acquired_voxel_mm(volume.with_voxels(piece))
     return np.linalg.norm(line.axes @ voxel, ord=2, axis=(1, 2))

@@ -114,7 +114,9 @@ def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
         # The nearer two lone clicks are, the more likely it is that a siphon lies between them.
         near_mm = max(24 - 0.25 * apart, 12) if len(clicks) == 2 else float(np.clip(apart, 6, 14))
         for margin in (near_mm, _FURTHEST_MM):
-            if (leg := minimal_path(scan, ends, dark, (first.bright + second.bright) / 2, margin)) is not None:
+            if (
+                leg := minimal_path(scan, ends, dark, (first.bright + second.bright) / 2, margin)
+            ) is not None:
                 break
         else:
             raise InputError(_NO_PATH.format(first.number, second.number))
@@ -137,7 +139,9 @@ def _follow_grey_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
     A nerve or a blocked artery is such a tube too. But it is as bright as brain, or has no lumen anywhere.
     """
     ends = points[[click.number - 1 for click in clicks]]
-    around = scan.interpolate(ends[:, None, None] + np.array([0.6, 1.2, 3.0, 7.0])[:, None, None] * _SPHERE, order=1)
+    around = scan.interpolate(
+        ends[:, None, None] + np.array([0.6, 1.2, 3.0, 7.0])[:, None, None] * _SPHERE, order=1
+    )
     if np.isnan(around).all(axis=2).any():
         return None
     artery, csf = float(np.nanmean(around[:, :2])), float(np.nanpercentile(around[:, 2], 30))
@@ -151,7 +155,10 @@ def _follow_grey_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
             return None
         legs.append(leg)
     line, lumen = _centred(scan, np.vstack(legs), points)
-    if not _long_runs(lumen.closed, 2.0).any() or np.nanmax(scan.interpolate(line.points, order=1)) > brightest:
+    if (
+        not _long_runs(lumen.closed, 2.0).any()
+        or np.nanmax(scan.interpolate(line.points, order=1)) > brightest
+    ):
         return None
     _check_points(line, lumen, points, needs_lumen=False)
     return line

@@ -52,9 +52,11 @@ def report_page(result: ArteryResult) -> str:
 
 
 def _label(number: int, name: str, scan: Scan) -> str:
-    if name == REFERENCE:
+    if name.casefold() == REFERENCE:
         return "Reference scan"
-    return f"Image {number}" + (" (denoised)" if scan.volume.provenance.model else "")
+    made = scan.volume.provenance
+    strength = "" if made.strength in (None, 1) else f", strength {made.strength:g}"
+    return f"Image {number}" + (f" ({made.model}{strength})" if made.model else "")
 
 
 def _picture(result: ArteryResult, labels: dict[str, str]) -> bytes:

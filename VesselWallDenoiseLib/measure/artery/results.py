@@ -133,7 +133,7 @@ def section_table(result: ArteryResult) -> Table:
         _record(row, _SECTION_KEYS) | dict(zip(_CENTRE_KEYS, row.centre, strict=True))
         for row in result.sections
     ]
-    return Table([*_SECTION_KEYS[:2], *_CENTRE_KEYS, *_SECTION_KEYS[2:]], records).signed(result.made_with)
+    return Table([*_SECTION_KEYS[:2], *_CENTRE_KEYS, *_SECTION_KEYS[2:]], records).made_with(result.made_with)
 
 
 def summary_table(result: ArteryResult) -> Table:
@@ -143,7 +143,7 @@ def summary_table(result: ArteryResult) -> Table:
         >>> summary_table(result).records[0]["stenosis_percent"]  # doctest: +SKIP
     """
     records = [_record(row, _SUMMARY_KEYS) for row in result.summary]
-    return Table(list(_SUMMARY_KEYS), records).signed(result.made_with)
+    return Table(list(_SUMMARY_KEYS), records).made_with(result.made_with)
 
 
 def _record(row: object, keys: tuple[str, ...]) -> Record:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..wall.contours import Contours
 from ..wall.polar import SECTION_MM
 from .results import ArterySection, ArterySummary
 
@@ -36,7 +37,9 @@ def choose_reference(sections: list[ArterySection]) -> int | None:
     return int(np.nanargmax(diameters))
 
 
-def summarise(sections: list[ArterySection], reference: int | None, notes: list[str]) -> ArterySummary:
+def summarise(
+    sections: list[ArterySection], contours: Contours, reference: int | None, notes: list[str]
+) -> ArterySummary:
     """One image's summary. `reference` is a section's index, and `notes` are added to its own."""
     keys = ("lumen_diameter_mm", "outer_area_mm2", "max_thickness_mm")
     diameters, areas, thickness = (_column(sections, key) for key in keys)
@@ -63,7 +66,11 @@ def summarise(sections: list[ArterySection], reference: int | None, notes: list[
                 "could lie there."
             )
     if np.isfinite(thickness).any():
-        thickest = sections[int(np.nanargmax(thickness))]
+        thickest = sections[index := int(np.nanargmax(thickness))]
+        if contours.outer_bridged[index, contours.thickness_mm[index].argmax()]:
+            own.append(
+                "The greatest thickness lies where the outer contour is bridged, so it is an estimate."
+            )
         shared = (
             "max_thickness_mm",
             "eccentricity",
@@ -74,6 +81,8 @@ def summarise(sections: list[ArterySection], reference: int | None, notes: list[
         figures |= {key: getattr(thickest, key) for key in shared} | {"thickest_mm": thickest.distance_mm}
     if missing := int(np.count_nonzero(np.isfinite(diameters) & np.isnan(thickness))):
         own.append(f"Too little of the wall is seen in {missing} of {len(sections)} sections.")
+    if not contours.is_black_blood:
+        own.append("The blood is not black in this scan, so its signal may be read as wall or narrowing.")
     return ArterySummary(sections[0].volume, sections[-1].distance_mm, **figures, note=" ".join(own + notes))
 
 

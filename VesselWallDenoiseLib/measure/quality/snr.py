@@ -7,10 +7,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...errors import InputError
 from ...rois import CurveRoi, MaskRoi, Roi, SquareRoi, Tissue, as_rois
-from ..geometry.registration import aligned_reference
-from ..geometry.scans import REFERENCE, Alignment, Image, Images, Scan, named_scans, transformed
+from ..geometry.registration import with_reference
+from ..geometry.scans import Alignment, Image, Images, Scan, transformed
 from ..geometry.selection import Selection, Unmeasurable, select
 from ..wall.profile import WallProfile, wall_profile
 from .independent_voxels import independent_voxels
@@ -48,6 +47,8 @@ class Measurement:
     """What the volume's values were multiplied by."""
     note: str = ""
     profile: WallProfile | None = field(default=None, repr=False, compare=False)
+    max_thickness_mm: float | None = None
+    eccentricity: float | None = None
 
     @property
     def signal_kind(self) -> str:
@@ -81,12 +82,8 @@ def measure_rois(
     Example:
         >>> [row.snr for row in measure_rois([fast, denoised], read_rois("rois"))]  # doctest: +SKIP
     """
-    scans = named_scans(images)
+    scans = with_reference(images, reference)
     regions: list[Roi] = [roi for roi in as_rois(rois) if not isinstance(roi, SquareRoi)]
-    if reference is not None:
-        if REFERENCE in scans:
-            raise InputError(f"An image is called {REFERENCE!r}, as the reference is. Rename it.")
-        scans[REFERENCE] = aligned_reference(next(iter(scans.values())), reference)
     first = next(iter(scans.values()))
     by_scan = [
         _measure_scan(name, _with_original(scan, first), regions, normality) for name, scan in scans.items()
@@ -193,6 +190,7 @@ def _fill_wall(rows: dict[Roi, Measurement], scan: Scan, wall: Roi) -> None:
         _set_noise(row, noise, "lumen")
     row.profile = profile if profile.intensity.size else None
     row.thickness_mm, row.edge_width_mm = profile.thickness_mm, profile.edge_width_mm
+    row.max_thickness_mm, row.eccentricity = profile.max_thickness_mm, profile.eccentricity
     row.cnr_lumen = _cnr(profile, rows[lumen])
     if csf := [roi for roi in rows if roi.tissue == Tissue.CSF and rows[roi].sd]:
         row.cnr_csf = _cnr(profile, rows[_by_distance(csf, wall)[0]])

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..geometry.scans import Scan
 from .polar import (
@@ -48,9 +49,7 @@ class Lumen:
 
     @cached_property
     def closed(self) -> np.ndarray:
-        """(n,): whether a brighter rim encloses the section's centre, as it does in the sections beside it."""
-        from scipy.ndimage import median_filter
-
+        """(n,): whether a brighter rim encloses the centre, as it does in the sections beside it."""
         # A gap may be a branch, but two that face each other are a sheet of CSF, or a view along the artery.
         facing = np.count_nonzero(self.is_open & np.roll(self.is_open, RAYS // 2, axis=1), axis=1)
         radius, seen = self.radii.mean(axis=1), self.seen.mean(axis=1)
@@ -62,13 +61,13 @@ class Lumen:
             return closed
         # A contour that has leaked through a faint wall is ragged, and too wide for its artery.
         closed &= (seen > 0.85) | (radius < 1.4 * np.median(radius[closed]))
-        beside = median_filter(radius * closed, 5, mode="reflect")
+        beside = np.median(sliding_window_view(np.pad(radius * closed, 2, "reflect"), 5), axis=1)
         return closed & (np.abs(radius - beside) < 0.1 + 0.2 * beside)
 
 
 def find_lumen(profiles: np.ndarray) -> Lumen:
     """The lumen of each section, from the rays that `sample_rays` gives."""
-    sharp = blurred(profiles, 0.7, 0.7)
+    sharp = blurred(profiles, 0.5, 0.7)
     quiet = blurred(sharp, 0, 0, 1.2)
     steps = np.arange(profiles.shape[-1])
     dark = np.percentile(quiet[..., :6], 30, axis=(1, 2))

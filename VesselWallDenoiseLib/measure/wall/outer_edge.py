@@ -29,7 +29,7 @@ def find_thickness(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The wall's thickness in mm on each ray, and whether its outer edge is seen there and not bridged."""
     unblurred = _from_contour(profiles, lumen.radii) - lumen.dark[:, None, None]
-    wall = blurred(unblurred, 0.9, 0.7)
+    wall = blurred(unblurred, 0.8, 0.7)
     steps = np.arange(wall.shape[-1])
     edge = _best_closed_line(_edge_strength(blurred(wall, 0, 0, 1)))[..., None]
     summit = np.where((steps <= edge) & (steps >= edge - _FLANK_STEPS), wall, -np.inf).argmax(axis=-1)
@@ -51,7 +51,9 @@ def find_thickness(
     # Brain that touches the wall has a far edge too. That stands alone, outside the circle of the rest.
     thickness, lumen_mm = np.nan_to_num(thickness), lumen.radii.mean(axis=1, keepdims=True)
     main = _longest_arc(seen)
-    seen &= main | is_thin | (lumen_mm + thickness < fitted_circle(lumen_mm + thickness, main) + _OFF_CIRCLE_MM)
+    seen &= (
+        main | is_thin | (lumen_mm + thickness < fitted_circle(lumen_mm + thickness, main) + _OFF_CIRCLE_MM)
+    )
     return _bridged(thickness, seen, lumen_mm, usual)
 
 

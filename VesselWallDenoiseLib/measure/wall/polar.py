@@ -62,8 +62,8 @@ def smooth_contour(radii: np.ndarray, weights: np.ndarray, stiffness: float) -> 
 
     Neighbouring sections have a small say, which decides where a section has no weight of its own.
     """
-    weighted = blurred(np.nan_to_num(radii) * weights, 0.6, 0)
-    weights = blurred(weights.astype(float), 0.6, 0)
+    weighted = blurred(np.nan_to_num(radii) * weights, 0.45, 0)
+    weights = blurred(weights.astype(float), 0.45, 0)
     bending = stiffness * (_ORDERS**2 - 1.0) ** 2 * (_ORDERS > 0) + np.where(_ORDERS, 0.05, 1e-9)
     normal = (_HARMONICS.T * weights[:, None]) @ _HARMONICS + np.diag(bending)
     return np.linalg.solve(normal, (weighted @ _HARMONICS)[..., None])[..., 0] @ _HARMONICS.T

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...rois import Roi
-from ..geometry.scans import Image, as_scan
+from ..geometry.planes import Plane
+from ..geometry.scans import Image, Scan, as_scan
 from ..geometry.selection import Unmeasurable, select
+from .contours import trace_contours
 from .rays import Rays, distance_from, rays_through
 
 STEP_MM = 0.05
@@ -19,6 +21,8 @@ _EDGE_BLUR_MM = 0.22  # for finding an edge, never for measuring it
 _NOISE_GRAIN_MM = 0.7
 _STANDARD_ERRORS = 5.0
 _LEAST_OUTER_DROP = 0.25  # of the rise from the lumen; Gibbs ringing alone drops by up to 0.15
+_FLATNESS_MM = 0.3
+_ONE_SIDED = 0.35  # the length of the mean ray: 0 all round the lumen, and 0.64 along half of it
 _FOOT_SLOPE = 0.1  # an edge ends where its slope has fallen to this share of the steepest
 
 _LIKE_LUMEN = "The wall cannot be told from the lumen."
@@ -40,6 +44,10 @@ class WallProfile:
     """Full width at half maximum. On each side, half is midway between the peak and that side's foot."""
     edge_width_mm: float | None = None
     """The distance in which the lumen-side edge rises from 20% to 80%. Smaller is sharper."""
+    max_thickness_mm: float | None = None
+    """Between the half-maximum contours, where the wall ROI surrounds its lumen in one plane."""
+    eccentricity: float | None = None
+    """(Greatest thickness - least thickness) / greatest thickness, between the same contours."""
     reason: str = ""
     """Why something is None."""
     inner_edge: np.ndarray | None = field(default=None, repr=False)
@@ -102,8 +110,23 @@ def wall_profile(image: Image, wall: Roi, lumen: Roi) -> WallProfile:
     measured, edge_mm = _read(distance, lined_up, in_roi, detectable)
     if edge_mm is None:
         return measured
+    inner_edge = rays.origins + np.maximum(edge_mm + shifts_mm, 0)[:, None] * rays.directions
+    return _with_contours(replace(measured, inner_edge=inner_edge), scan, rays)
+
+
+def _with_contours(profile: WallProfile, scan: Scan, rays: Rays) -> WallProfile:
+    """Add the figures of the whole cross-section, if the ROIs show one."""
+    plane = Plane.fitted_to(np.vstack([rays.origins, _on_wall(rays)] * 2))
+    is_flat = np.abs((rays.origins - plane.origin) @ plane.normal).max() < _FLATNESS_MM
+    if not is_flat or np.linalg.norm(rays.directions.mean(axis=0)) > _ONE_SIDED:
+        return profile
+    contours = trace_contours(scan, rays.origins.mean(axis=0)[None], plane.axes[None])
+    if np.isnan(contours.outer).any():
+        return profile
     return replace(
-        measured, inner_edge=rays.origins + np.maximum(edge_mm + shifts_mm, 0)[:, None] * rays.directions
+        profile,
+        max_thickness_mm=float(contours.thickness_mm.max()),
+        eccentricity=float(contours.eccentricity[0]),
     )
 
 
