@@ -13,6 +13,8 @@ def test_the_demo_shows_a_gain_and_keeps_its_files(vwdenoise, tmp_path):
         float, re.findall(r"\d+\.\d", next(line for line in result.stdout.splitlines() if "PSNR" in line))
     )
     assert denoised > fast + 10
+    stenoses = re.findall(r"\d+\.\d", next(line for line in result.stdout.splitlines() if "Stenosis" in line))
+    assert len(stenoses) == 3 and all(abs(float(each) - 55) < 4 for each in stenoses)
     assert (tmp_path / "demo" / "demo.png").read_bytes().startswith(b"\x89PNG")
     assert "already exists" in vwdenoise("demo", tmp_path / "demo").stderr
 

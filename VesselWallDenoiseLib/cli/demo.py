@@ -14,13 +14,13 @@ def demo(
     ] = Path("vwdenoise-demo"),
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Denoise a simulated vessel phantom, and show what changed."""
+    """Denoise a simulated scan of the skull base, and show what changed."""
     from rich.console import Console
     from rich.table import Table
 
     from ..workflows.demo import PICTURE_FILE, run_demo
 
-    table = Table("Simulated phantom", "Fast scan", "Denoised", "Long scan")
+    table = Table("Simulated head", "Fast scan", "Denoised", "Long scan")
     for label, values in run_demo(folder, overwrite=overwrite).items():
         decimals = 2 if "mm" in label else 1
         table.add_row(label, *("not measurable" if v is None else f"{v:.{decimals}f}" for v in values))

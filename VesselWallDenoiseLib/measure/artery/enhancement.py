@@ -82,9 +82,10 @@ def _brain_gain(pre: Scan, post: Scan, contours: Contours) -> float | None:
     """What `post` must be multiplied by for the brain around the artery to match; None without brain."""
     edge = np.where(np.isfinite(contours.outer), contours.outer, np.nan_to_num(contours.inner, nan=2) + 1)
     points = ray_points(contours.centres, contours.axes, edge[..., None] + _BRAIN_MM)
-    # Means of three neighbours are quiet enough to tell tissue by.
-    values = np.array([scan.interpolate(points, order=1) for scan in (pre, post)])
-    values = values.reshape(2, -1, 3).mean(axis=-1)
+    # Local means are quiet enough to tell tissue by.
+    values = np.array(
+        [blurred(scan.interpolate(points, order=1), 1.5, 0.7, 0.5).ravel() for scan in (pre, post)]
+    )
     values = values[:, (values > 0).all(axis=0)]
     if values.shape[1] < _FEWEST_BRAIN_POINTS:
         return None
@@ -93,8 +94,8 @@ def _brain_gain(pre: Scan, post: Scan, contours: Contours) -> float | None:
     ratios = np.log(values[0] / values[1])[both > 1.5 * tissue_threshold(both)]
     if len(ratios) < _FEWEST_BRAIN_POINTS:
         return None
-    # Veins, dura and the pituitary enhance. The brain is the most common ratio, so close in on that.
-    for _ in range(3):
+    # Veins, dura, marrow and the pituitary enhance. The brain is the most common ratio, so close in on that.
+    for _ in range(5):
         miss = np.abs(ratios - np.median(ratios))
         ratios = ratios[miss <= np.percentile(miss, 80)]
     return float(np.exp(ratios.mean()))

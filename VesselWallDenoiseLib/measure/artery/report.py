@@ -29,6 +29,7 @@ _FIGURES = {
 _CURVES = {"lumen_diameter_mm": "Lumen, mm", "max_thickness_mm": "Greatest wall, mm"}
 _SEEN, _BRIDGED = "#35c4f0", "#ff9d1e"
 _REACH_MM = 5.0
+_AFTER = "After contrast"
 
 
 def report_page(result: ArteryResult) -> str:
@@ -64,7 +65,7 @@ def _picture(result: ArteryResult, labels: dict[str, str]) -> bytes:
     shown = max(result.summary, key=lambda row: bool(result.scans[row.volume].volume.provenance.model))
     scans = {labels[shown.volume]: result.scans[shown.volume]}
     if shown.volume in result.post:
-        scans["After contrast"] = result.post[shown.volume]
+        scans[_AFTER] = result.post[shown.volume]
     stacks = {
         label: straightened(scan, result.line, reach_mm=_REACH_MM).voxels for label, scan in scans.items()
     }
@@ -131,7 +132,7 @@ def _draw_sections(
         ):
             points = result.line.plane(index).flatten(contours.points(radii)[index])
             axes.scatter(points[:, 0], points[:, 1], s=3, c=np.where(bridged[index], _BRIDGED, _SEEN))
-        axes.set_title(f"{place}, {distance:g} mm\n{label}", fontsize=9)
+        axes.set_title(f"{place}, {distance:g} mm" + "\nafter contrast" * (label == _AFTER), fontsize=9)
         axes.set_axis_off()
 
 
