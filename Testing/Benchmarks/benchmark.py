@@ -27,6 +27,7 @@ SECTIONS = {
     "chance": ("checks", "run_rates", False),
     "radiomics": ("texture", "run", False),
     "fine-tuning": ("fine_tuning", "run", False),
+    "cohorts": ("cohorts", "run", False),
     "speed": ("speed", "run", False),
     "features": ("features", "run", False),
     "study": ("features", "run_study", False),
