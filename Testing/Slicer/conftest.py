@@ -37,7 +37,10 @@ def user(application, monkeypatch):
     vtk.vtkOutputWindow.SetInstance(usual_log)
     if escaped:
         raise escaped[0]
-    assert not log.GetOutput()
+    # Slicer says this of every scene that it opens with an oblique view, and then restores the view.
+    assert not [
+        text for text in log.GetOutput().split("\n\n") if text.strip() and "name: Reformat" not in text
+    ]
     assert not list(application.temporary_path.glob("*job*")), "patient images were left behind"
 
 

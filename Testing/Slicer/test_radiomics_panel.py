@@ -191,3 +191,22 @@ def test_brisque_is_the_librarys_and_goes_when_the_strength_changes(user, result
     assert user.table(user.panel.quality.table)[1] == ["BRISQUE", *(f"{score:.1f}" for score in expected)]
     user.slide(30)
     assert not user.table(user.panel.quality.table)
+
+
+def test_the_features_of_a_plaque_are_exported_for_every_volume(user, logic, scan, result, tmp_path):
+    pytest.importorskip("radiomics")
+    user.click(user.panel.radiomics.featuresButton)
+    assert "There is no mask" in user.reads()
+    segmentation = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode")
+    segment = segmentation.GetSegmentation().AddEmptySegment("", "plaque")
+    mask = np.zeros(slicer.util.arrayFromVolume(scan).shape, np.uint8)
+    mask[4, 40:52, 60:70] = 1
+    slicer.util.updateSegmentBinaryLabelmapFromArray(mask, segmentation, segment, scan)
+    logic.setSegmentation(scan, segmentation)
+
+    user.click(user.panel.radiomics.featuresButton, answers=[tmp_path / "plaque"])
+
+    rows = list(csv.DictReader((tmp_path / "plaque.csv").read_text("utf-8-sig").splitlines()))
+    assert [(row["roi"], row["model"]) for row in rows] == [("plaque", ""), ("plaque", "self-supervised")]
+    means = [slicer.util.arrayFromVolume(node)[mask > 0].mean() for node in (scan, result)]
+    assert [float(row["original_firstorder_Mean"]) for row in rows] == pytest.approx(means, rel=1e-4)

@@ -298,7 +298,7 @@ def test_the_table_opens_with_what_is_read_and_the_views_name_the_rois(user, log
     wall.SetName("basilar wall")
     node("BA lumen").SetName("basilar lumen")
     user.wait()
-    names = node("ROI names")
+    names = node("RoiNames")
     assert [names.GetNthControlPointLabel(n) for n in range(2)] == ["basilar wall", "basilar lumen"]
     distances = np.linalg.norm(slicer.util.arrayFromMarkupsControlPoints(names) - lumen, axis=1)
     assert distances.min() > 2, "a name covers the artery"

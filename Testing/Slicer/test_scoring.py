@@ -189,3 +189,19 @@ def test_a_missing_name_a_wrong_folder_and_a_lost_volume_are_explained(user, stu
     user.press(1, 1, 2)
     assert "does not exist" in user.reads()
     assert len(saved(study)) == 2
+
+
+def test_a_large_volume_is_read_ahead_and_each_score_still_goes_to_the_one_in_view(user, study, monkeypatch):
+    from VesselWallDenoiseUI.scene import volumes as nodes
+
+    monkeypatch.setattr(nodes, "SLAB_VOXELS", 300)
+    start(user, study)
+    codes, here = [shown(user)], []
+    read = ScoringSession.volume
+    monkeypatch.setattr(ScoringSession, "volume", lambda self: here.append(self.number) or read(self))
+    user.press(0, 0)
+    codes.append(shown(user))
+    user.press("Backspace")
+    assert shown(user) == codes[0]
+    assert codes == user.panel.scoring.scoring.session.codes[:2]
+    assert here == [1]

@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from VesselWallDenoiseLib.worker import tasks
@@ -143,3 +144,19 @@ def test_opening_the_module_removes_what_a_power_cut_left(user, application):
     application.open_module()
     assert (old.path.exists(), running.path.exists()) == (False, True)
     running.discard()
+
+
+def test_a_job_gets_the_voxels_of_when_it_was_started_though_they_are_copied_in_steps(logic, scan, result):
+    scoring = logic.brisque(scan)
+    logic.setStrength(result, 0)
+    original, denoised = scoring.wait().scores.values()
+    assert original != pytest.approx(denoised)
+
+
+def test_a_request_of_many_pieces_arrives_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("VesselWallDenoiseLib.worker.job._STEP_BYTES", 100)
+    voxels, job = np.random.default_rng(0).random((5, 6, 7)), JobFolder.create(tmp_path)
+    sent = {"whole": voxels, "turned": voxels.T, "part": voxels[:, ::2], "empty": np.zeros(0)}
+    assert len(list(job.put_request(WorkerRequest(tasks.sample, sent)))) > 30
+    arrived = job.take_request().arguments
+    assert all(np.array_equal(arrived[name], array) for name, array in sent.items())

@@ -13,10 +13,14 @@ from ..errors import InputError
 from ..volume import Volume
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ..check.finding import FindingCheck
     from ..check.scan import ScanCheck
     from ..measure import Alignment, BrisqueResult, RadiomicsResult, Scan
+    from ..measure.artery import ArteryResult, CentreLine
     from ..rois import SquareRoi
+    from ..study.scoring.session import ScoringSession
 
 Progress = Callable[[float], None]
 
@@ -84,6 +88,33 @@ def align(scan: Volume, reference: Volume, progress: Progress) -> Alignment | In
         return refusal
 
 
+def align_post(scan: Volume, post: Volume, progress: Progress) -> Alignment | InputError:
+    from ..measure.artery import register_post
+
+    try:
+        return register_post(scan, post)
+    except InputError as refusal:
+        return refusal
+
+
+def subtract(scan: Volume, post: Scan, progress: Progress) -> Volume:
+    from ..measure.artery import subtraction
+
+    return subtraction(scan, post)
+
+
+def centre_line(scan: Volume, points: np.ndarray, progress: Progress) -> CentreLine:
+    from ..measure.artery import centre_line
+
+    return centre_line(scan, points)
+
+
+def artery_report(result: ArteryResult, progress: Progress) -> str:
+    from ..measure.artery.report import report_page
+
+    return report_page(result)
+
+
 def choose_squares(images: dict[str, Scan], reference: Scan, progress: Progress) -> list[SquareRoi]:
     from .. import measure
 
@@ -94,6 +125,16 @@ def concordance(**arguments: Any) -> RadiomicsResult:
     from .. import measure
 
     return measure.radiomics_concordance(**arguments)
+
+
+def features(**arguments: Any) -> list[Any]:
+    from .. import measure
+
+    return measure.radiomics_features(**arguments)
+
+
+def blinded_volume(session: ScoringSession, number: int, progress: Progress) -> Volume:
+    return session.volume(number)
 
 
 def brisque(scans: dict[str, Scan], progress: Progress) -> BrisqueResult:

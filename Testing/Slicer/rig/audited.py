@@ -26,8 +26,8 @@ MEMBERS = {
     "QLayout": "addWidget setContentsMargins",
     "QBoxLayout": "addStretch setStretch",
     "QFormLayout": "addRow",
-    "QWidget": "enabled font height layout mapToGlobal minimumHeight parentWidget resize setFixedHeight "
-    "setFocus setSizePolicy sizeHint toolTip visible visibleRegion windowTitle",
+    "QWidget": "enabled font height layout mapToGlobal minimumHeight minimumWidth parentWidget resize "
+    "setFixedHeight setFocus setSizePolicy sizeHint toolTip visible visibleRegion windowTitle",
     "QFrame": "frameWidth",
     "QAbstractButton": "checkable checked click clicked text",
     "QComboBox": "AdjustToMinimumContentsLengthWithIcon activated addItems clear count currentIndex "
@@ -45,7 +45,7 @@ MEMBERS = {
     "QTableWidget": "cellClicked columnCount item rowCount scrollToItem setHorizontalHeaderItem setItem",
     "QTableWidgetItem": "setFont setTextAlignment setToolTip",
     "ctkCollapsibleButton": "collapsed collapsedHeight",
-    "ctkSliderWidget": "decimals maximum suffix value valueChanged",
+    "ctkSliderWidget": "decimals maximum singleStep suffix value valueChanged",
     "qMRMLNodeComboBox": "addEnabled currentNode nodeActivated nodeTypes noneDisplay noneEnabled "
     "removeEnabled setCurrentNodeID setMRMLScene showChildNodeTypes",
     "qMRMLPlotView": "chart setMRMLPlotViewNode setMRMLScene",

@@ -108,3 +108,8 @@ class SliceView:
     def drag(self, start, end):
         self._send(start, "LeftButtonPressEvent")
         self._send(end, "LeftButtonReleaseEvent")
+
+    def scroll(self, direction):
+        """One notch of the wheel, "Forward" or "Backward"."""
+        self.mouse.SetEventPosition(5, 5)
+        self.mouse.InvokeEvent(f"MouseWheel{direction}Event")

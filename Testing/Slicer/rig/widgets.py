@@ -65,14 +65,16 @@ class ctkSliderWidget(QtWidgets.QWidget):
         self.box.valueChanged.connect(self._follow)
 
     def _follow(self, value):
-        self.slider.setMaximum(round(self.box.maximum()))
-        self.slider.setValue(round(value))
+        with QtCore.QSignalBlocker(self.slider):
+            self.slider.setMaximum(round(self.box.maximum()))
+            self.slider.setValue(round(value))
         self.valueChanged.emit(value)
 
     def _of_box(kind, name):
         return Property(kind, lambda w: w.box.property(name), lambda w, v: w.box.setProperty(name, v))
 
     value, maximum = _of_box(float, "value"), _of_box(float, "maximum")
+    singleStep = _of_box(float, "singleStep")
     decimals, suffix = _of_box(int, "decimals"), _of_box(str, "suffix")
 
 
@@ -134,7 +136,9 @@ class qMRMLPlotView(QtWidgets.QWidget):
     def __init__(self):
         super().__init__()
         self._scene = self._view_node = None
-        self._chart = vtk.vtkChartXY()
+        self._chart, self._view = vtk.vtkChartXY(), vtk.vtkContextView()
+        self._view.GetScene().AddItem(self._chart)
+        self._view.SetInteractor(vtk.vtkGenericRenderWindowInteractor())
 
     def setMRMLScene(self, scene):
         self._scene = scene
@@ -145,16 +149,26 @@ class qMRMLPlotView(QtWidgets.QWidget):
     def chart(self):
         return self._chart
 
+    def click_at(self, x):
+        """Lay the x axis out as drawing would, and press the mouse above this value."""
+        axis, mouse = self._chart.GetAxis(vtk.vtkAxis.BOTTOM), self._view.GetInteractor()
+        axis.SetPoint1(50, 40)
+        axis.SetPoint2(450, 40)
+        axis.SetRange(0, 40)
+        mouse.SetInteractorStyle(None)
+        mouse.SetEventPosition(round(50 + 10 * x), 100)
+        mouse.InvokeEvent("LeftButtonPressEvent")
+
     def chart_node(self):
         return self._view_node and self._scene.GetNodeByID(self._view_node.GetPlotChartNodeID())
 
     def lines(self):
-        """Each series' name, with its x values, y values and colour."""
+        """Each series' name, with its x values, y values and colour. One without a name has its number."""
         chart, lines = self.chart_node(), {}
         for index in range(chart.GetNumberOfPlotSeriesNodes() if chart else 0):
             series = chart.GetNthPlotSeriesNode(index)
             assert series.GetPlotType() == slicer.vtkMRMLPlotSeriesNode.PlotTypeScatter
             table: vtk.vtkTable = series.GetTableNode().GetTable()
             columns = (table.GetColumnByName(n) for n in (series.GetXColumnName(), series.GetYColumnName()))
-            lines[series.GetName()] = (*map(vtk_to_numpy, columns), series.GetColor())
+            lines[series.GetName() or index] = (*map(vtk_to_numpy, columns), series.GetColor())
         return lines

@@ -16,6 +16,7 @@ TURN_SECONDS = 0.03  # how long a job works before Slicer may draw and handle th
 POLL_MILLISECONDS = 25
 
 Value = TypeVar("Value")
+JobSteps = Generator["Job | None", None, Value]
 
 unfinishedJobs: list[Job] = []  # also keeps a job alive when its caller lets go of it
 
@@ -38,13 +39,13 @@ class Job(Generic[Value]):
 
     canCancel = True
 
-    def __init__(self, title: str, steps: Generator[None, None, Value], *, nodes: Sequence[Any] = ()) -> None:
+    def __init__(self, title: str, steps: JobSteps[Value], *, nodes: Sequence[Any] = ()) -> None:
         """Start the job.
 
         Args:
             title: See above.
-            steps: Yields after each short piece of work, and returns the job's value. A thread would not
-                do: Slicer's event loop keeps Python's lock.
+            steps: Yields after each short piece of work, and returns the job's value. It waits for another
+                job through `outcomeOf`. A thread would not do: Slicer's event loop keeps Python's lock.
             nodes: The job is cancelled if one of these leaves the scene.
         """
         self.title = title
@@ -54,8 +55,9 @@ class Job(Generic[Value]):
         self.error: Exception | None = None
         self.warnings: tuple[str, ...] = ()
         self._steps, self._nodes = steps, nodes
-        self._onProgress: list[Callable[[Job], None]] = []
-        self._onDone: list[Callable[[Job], None]] = []
+        self._awaited: Job | None = None
+        self._onProgress: list[Callable[[Job], object]] = []
+        self._onDone: list[Callable[[Job], object]] = []
         unfinishedJobs.append(self)
         self._timer = qt.QTimer()
         self._timer.setSingleShot(True)  # a step may let Slicer handle events, and must not be entered twice
@@ -71,19 +73,21 @@ class Job(Generic[Value]):
             raise self.error
         return self.value  # type: ignore[return-value]
 
-    def whenDone(self, callback: Callable[[Job], None]) -> None:
+    def whenDone(self, callback: Callable[[Job], object]) -> None:
         """Call back with this job once it has finished, has failed, or was cancelled."""
         if self.isDone:
             callback(self)
         else:
             self._onDone.append(callback)
 
-    def whenProgressed(self, callback: Callable[[Job], None]) -> None:
+    def whenProgressed(self, callback: Callable[[Job], object]) -> None:
         """Call back with this job whenever its title or its progress changes."""
         self._onProgress.append(callback)
 
     def cancel(self) -> None:
-        """Stop, and keep nothing."""
+        """Stop, and keep nothing of what is unfinished."""
+        if self._awaited:
+            self._awaited.cancel()
         self._end(Cancelled(_("Cancelled.")))
 
     @property
@@ -91,7 +95,8 @@ class Job(Generic[Value]):
         return False
 
     def _waitForProcess(self, milliseconds: int) -> None:
-        pass
+        if self._awaited:
+            self._awaited._waitForProcess(milliseconds)
 
     def _takeTurn(self) -> None:
         if any(node.GetScene() is None for node in self._nodes):
@@ -99,8 +104,8 @@ class Job(Generic[Value]):
         deadline = time.monotonic() + TURN_SECONDS
         try:
             while not self.isDone:
-                next(self._steps)
-                if self._hasProcess or time.monotonic() > deadline:
+                self._await(next(self._steps))
+                if self._awaited or self._hasProcess or time.monotonic() > deadline:
                     break
         except StopIteration as end:
             self.value = end.value
@@ -113,7 +118,20 @@ class Job(Generic[Value]):
             if self.isDone and not self._hasProcess:
                 self._release()
             else:
-                self._timer.start(POLL_MILLISECONDS if self._hasProcess else 0)
+                self._timer.start(POLL_MILLISECONDS if self._awaited or self._hasProcess else 0)
+
+    def _await(self, job: Job | None) -> None:
+        """Show another job's title, progress and warnings as this one's."""
+
+        def takeWarnings(done: Job) -> None:
+            self.warnings += done.warnings
+
+        if job and job is not self._awaited:
+            job.whenDone(takeWarnings)
+        self._awaited = job
+        if job and (job.title, job.progress) != (self.title, self.progress):
+            self.title, self.canCancel = job.title, job.canCancel
+            self._report(job.progress)
 
     def _report(self, progress: float | None) -> None:
         self.progress = progress
@@ -131,6 +149,13 @@ class Job(Generic[Value]):
         self._steps.close()
         if self in unfinishedJobs:
             unfinishedJobs.remove(self)
+
+
+def outcomeOf(job: Job[Value]) -> JobSteps[Value]:
+    """For the steps of another job: `value = yield from outcomeOf(job)`."""
+    while not job.isDone:
+        yield job
+    return job.wait()
 
 
 def stopAll() -> None:

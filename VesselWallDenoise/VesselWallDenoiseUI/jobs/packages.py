@@ -3,7 +3,7 @@
 import importlib
 import importlib.metadata
 import importlib.util
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping
 from pathlib import Path
 
 import slicer
@@ -18,10 +18,28 @@ from .PythonProcess import PythonProcess
 # What to import, and what to ask pip for if that cannot be found.
 FOR_DENOISING = {"onnxruntime": "onnxruntime>=1.23"}
 FOR_WANG_MODELS = {"pywt": "PyWavelets>=1.5"}
+FOR_REPORTS = {"matplotlib": "matplotlib>=3.8", "jinja2": "Jinja2>=3.1"}
 
 
 def forModel(card: ModelCard) -> dict[str, str]:
     return FOR_DENOISING | (FOR_WANG_MODELS if card.reconstruction else {})
+
+
+def importScipy() -> Generator[None, None, None]:
+    """Load, a piece at a time, what the first measurement would otherwise load in one long freeze."""
+    for part in (
+        "special",
+        "ndimage",
+        "linalg",
+        "sparse",
+        "sparse.linalg",
+        "spatial",
+        "fft",
+        "optimize",
+        "interpolate",
+    ):
+        importlib.import_module(f"scipy.{part}")
+        yield
 
 
 def isInstalled(module: str) -> bool:

@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 
+import slicer
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
 
 from ..scene import ComparisonViews as comparison
-from ..scene import alignedReference, checkedSpot, layouts, roiNames, rois, views, volumes
+from ..scene import checkedSpot, layouts, roiNames, rois, standIns, views, volumes
+from ..scene.Artery import EDITS, Artery
+from ..scene.ArteryCache import arteryCache
+from ..scene.ArteryViews import ArteryViews
+from ..scene.Contrast import Contrast
 from ..scene.ParameterNode import Parameter, ParameterNode
 from ..scene.Result import Result
 from ..scene.SharedWindows import SharedWindows
@@ -16,7 +21,7 @@ from ..scene.tags import Kind, kindOf, nodeOfKind, scanOf, sourceOf, taggedNodes
 from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
 
-_MADE_FOR_VIEWING = (Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.ALIGNED_REFERENCE)
+_MADE_FOR_VIEWING = (Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.ALIGNED_REFERENCE, Kind.ALIGNED_POST)
 
 
 class Display:
@@ -24,6 +29,7 @@ class Display:
 
     def __init__(self) -> None:
         self._views, self._windows = comparison.ComparisonViews(), SharedWindows()
+        self._arteryViews = ArteryViews()
         self._shownScan: Node = None
         self._onScreen: list[Node] = []
         self.scanBeforeLoading: Node = None
@@ -40,6 +46,18 @@ class Display:
     @property
     def showsReference(self) -> bool:
         return ParameterNode().get(Parameter.SHOW_REFERENCE, False)
+
+    @property
+    def showsArtery(self) -> bool:
+        return bool(self.scan and ParameterNode(self.scan).get(Parameter.SHOW_ARTERY))
+
+    def scanFor(self, companion: Node) -> Node:
+        """The scan that the user means a reference or a scan after contrast for.
+
+        Loading that volume has made it the chosen scan, so it may be the one that was chosen before.
+        """
+        wasLoaded = companion is self.scan and volumes.isInScene(self.scanBeforeLoading)
+        return self.scanBeforeLoading if wasLoaded else self.scan
 
     def show(self, volume: Node) -> None:
         """Choose a scan for the panel, and put it in the views with its result below it.
@@ -65,6 +83,7 @@ class Display:
         if planes not in layouts.CHOICES:
             raise InputError(f"There is no layout {planes!r}. Give one of {layouts.CHOICES}.")
         ParameterNode().set(Parameter.PLANES, planes)
+        Workspace.of(self.scan).parameters.set(Parameter.SHOW_ARTERY, False)
         self.show(self.scan)
 
     def showReference(self, isShown: bool = True) -> None:
@@ -93,29 +112,49 @@ class Display:
         for node in taggedNodes(*_MADE_FOR_VIEWING):
             if sourceOf(node) is None:
                 views.removeVolume(node)
+        for node in taggedNodes(*EDITS):
+            if sourceOf(node) is None:
+                slicer.mrmlScene.RemoveNode(node)
         if not (wasDeleted and self.scan is self._shownScan and self.scan):
             self._chooseFromViews()
         if self.scan:
             self._draw(Workspace(self.scan), takeLayout=False)
         else:
             rois.showOnlyRoisOf(None)
+            self.leaveArteryViews()
             self._shownScan, self._onScreen = None, []
             self._windows.share()
 
-    def prepareToPlace(self) -> None:
-        """A point must not be placed by the look of the reference as it is stored, which lies elsewhere."""
+    def showPlanes(self) -> None:
+        """Leave the artery's views, in which a point cannot be placed or looked at."""
+        if self.showsArtery:
+            self.setPlanes(self.planes)
+        self.hideUnregistered()
+
+    def leaveArteryViews(self) -> None:
+        """Only the open panel moves them along their artery, so other modules get the usual planes."""
+        if layouts.showsArtery(views.layoutNode()):
+            if self.scan:
+                self._views.show(self._rowsOf(Workspace(self.scan)), self.planes, {})
+            else:
+                views.setLayout(layouts.layoutNumber(1, self.planes))
+        self._arteryViews.hide()
+
+    def hideUnregistered(self) -> None:
+        """A point must not be placed by the look of a second scan as it is stored, which lies elsewhere."""
         workspace = Workspace.of(self.scan)
         for view in views.viewsOnScreen():
-            if workspace.reference and views.shownIn(view) is workspace.reference:
+            if views.shownIn(view) in filter(None, [workspace.reference, Contrast(workspace).post]):
                 views.setBackground(view, workspace.scan)
 
-    def whenViewsResize(self, callback: Callable[[], None]) -> None:
-        """The callback should lead to `followScene`, which keeps the whole scan in view."""
-        self._views.onResized = callback
+    def whenViewsChange(self, callback: Callable[[], None]) -> None:
+        """The callback should lead to `followScene`, which keeps a scan whole and steps along an artery."""
+        self._views.onChanged = callback
 
     def close(self) -> None:
         """Let go of every node, as the scene or the module is closing."""
         self._views.close()
+        self._arteryViews.close()
         self._windows.share()
         self._shownScan, self._onScreen, self.scanBeforeLoading = None, [], None
 
@@ -146,8 +185,9 @@ class Display:
                     views.fit(view, scan)
         rows = self._rowsOf(workspace)
         takeLayout |= isNewScan
-        if comparison.isOnScreen() or (takeLayout and len(rows) > 1):
-            self._views.show(rows, self.planes, endMaximised=takeLayout)
+        if isNewScan:
+            self._arteryViews.hide()
+        self._showRows(workspace, rows, takeLayout=takeLayout)
         self._onScreen = _backgroundsOnScreen()
         self._shareWindows(workspace)
         rois.adoptLoadedCurves(scan)
@@ -157,23 +197,61 @@ class Display:
         checkedSpot.update(workspace)
         workspace.squares.updateOutlines()
 
+    def _showRows(self, workspace: Workspace, rows: comparison.Rows, *, takeLayout: bool) -> None:
+        artery = Artery.chosenFor(workspace.scan) if self.showsArtery else None
+        result = arteryCache.last(artery)
+        isShown = comparison.isOnScreen() or (takeLayout and (len(rows) > 1 or artery is not None))
+        if not (isShown and artery and result):
+            self._arteryViews.hide()
+            if isShown:
+                self._views.show(rows, self.planes, {}, endMaximised=takeLayout)
+            return
+        self._arteryViews.followScrolling(artery, result)
+        straightened = self._arteryViews.straighten(list(rows.values()), result.line)
+        self._views.show(rows, layouts.ARTERY, straightened, endMaximised=takeLayout)
+        self._arteryViews.show(artery, result, [_contoursFor(node, workspace) for node in rows.values()])
+
     def _rowsOf(self, workspace: Workspace) -> comparison.Rows:
-        rows, result = {_("Original"): workspace.scan}, workspace.result
+        scan, result, contrast = workspace.scan, workspace.result, Contrast(workspace)
+        rows = {_("Original"): scan}
         if result:
             rows[_("Denoised")] = result.node
-        reference = alignedReference.update(workspace, isWanted=self.showsReference)
+        alignment = workspace.alignment if self.showsReference else None
+        reference = standIns.update(Kind.ALIGNED_REFERENCE, scan, workspace.reference, alignment)
+        before = workspace.shownPair[-1]
+        alignment = contrast.alignment if contrast.isShown else None
+        after = standIns.update(Kind.ALIGNED_POST, scan, alignment and contrast.after(before), alignment)
         if maps := workspace.noiseMaps:
             return dict(zip(rows, maps, strict=True))
         if result and result.removedNoise:
-            rows = {_("Original"): workspace.scan, _("Removed noise"): result.removedNoise}
+            rows = {_("Original"): scan, _("Removed noise"): result.removedNoise}
+        elif alignment:  # a row stays empty until its volume is ready
+            return {_("Before"): before, _("After"): after, _("Subtraction"): contrast.subtraction}
         return rows | ({_("Reference"): reference} if reference else {})
 
     def _shareWindows(self, workspace: Workspace) -> None:
-        images = dict.fromkeys([workspace.scan, *(result.node for result in workspace.results)], 1.0)
-        reference = nodeOfKind(Kind.ALIGNED_REFERENCE, workspace.scan)
-        if reference and (alignment := workspace.alignment):
+        scan, contrast = workspace.scan, Contrast(workspace)
+        images = dict.fromkeys([scan, *(result.node for result in workspace.results)], 1.0)
+        if (reference := nodeOfKind(Kind.ALIGNED_REFERENCE, scan)) and (alignment := workspace.alignment):
             images[reference] = alignment.gain
-        self._windows.share(images, dict.fromkeys(workspace.noiseMaps, 1.0))
+        if (after := nodeOfKind(Kind.ALIGNED_POST, scan)) and (alignment := contrast.alignment):
+            images[after] = alignment.gain
+        groups = [images, dict.fromkeys(workspace.noiseMaps, 1.0)]
+        for node in taggedNodes(Kind.STRAIGHTENED):
+            source = sourceOf(node)
+            if not any(source in group for group in groups):
+                groups.append({source: 1.0})
+            group = next(group for group in groups if source in group)
+            group[node] = group[source]
+        self._windows.share(*groups)
+
+
+def _contoursFor(volume: Node, workspace: Workspace) -> str:
+    """The name of the measured volume whose contours a row shows. Any other row shows the result's."""
+    if volume and kindOf(volume) == Kind.ALIGNED_REFERENCE:
+        return workspace.nameOf(workspace.reference)
+    isOriginal = volume and workspace.scan in (volume, kindOf(volume) == Kind.NOISE_MAP and sourceOf(volume))
+    return workspace.nameOf(workspace.scan if isOriginal else workspace.shownPair[-1])
 
 
 def _backgroundsOnScreen() -> list[Node]:
@@ -181,7 +259,9 @@ def _backgroundsOnScreen() -> list[Node]:
 
 
 def _belongsTo(volume: Node, workspace: Workspace) -> bool:
-    """A refused reference is probably another patient."""
+    """A refused reference or scan after contrast is probably another patient."""
+    if volume is Contrast(workspace).post:
+        return not Contrast(workspace).refusal
     return scanOf(volume) is workspace.scan or (volume is workspace.reference and not workspace.refusal)
 
 

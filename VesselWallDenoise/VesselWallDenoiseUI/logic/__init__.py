@@ -1,7 +1,7 @@
 """Every workflow of the module. The panel and scripts both call these, and nothing here touches a widget."""
 
 from ..scene.Workspace import Workspace
-from . import checks, denoising, export, measuring, quality, radiomics, references
+from . import arteries, checks, contrast, denoising, export, measuring, quality, radiomics, references
 from .Display import display
 
 
@@ -50,12 +50,33 @@ class VesselWallDenoiseLogic:
     nameSegment = staticmethod(measuring.nameSegment)
     measure = staticmethod(measuring.measure)
 
+    followArtery = staticmethod(arteries.followArtery)
+    centreArtery = staticmethod(arteries.centreArtery)
+    measureArtery = staticmethod(arteries.measureArtery)
+    showArtery = staticmethod(arteries.showArtery)
+    hideArtery = staticmethod(arteries.hideArtery)
+    correctContour = staticmethod(arteries.correctContour)
+    resetContours = staticmethod(arteries.resetContours)
+    leaveOut = staticmethod(arteries.leaveOut)
+    setReferenceSection = staticmethod(arteries.setReferenceSection)
+    setSameContours = staticmethod(arteries.setSameContours)
+    deleteArtery = staticmethod(arteries.deleteArtery)
+
+    setPostContrast = staticmethod(contrast.setPostContrast)
+    prepareContrast = staticmethod(contrast.prepareContrast)
+    showContrast = staticmethod(contrast.showContrast)
+    hideContrast = staticmethod(contrast.hideContrast)
+    newStalk = staticmethod(contrast.newStalk)
+    newNormalisingRoi = staticmethod(contrast.newNormalisingRoi)
+
     proposeSquares = staticmethod(radiomics.proposeSquares)
     addSquare = staticmethod(radiomics.addSquare)
     tileRegion = staticmethod(radiomics.tileRegion)
     clearSquares = staticmethod(radiomics.clearSquares)
     concordance = staticmethod(radiomics.concordance)
+    features = staticmethod(radiomics.features)
     brisque = staticmethod(quality.brisque)
 
     exportDicom = staticmethod(export.exportDicom)
     exportCsv = staticmethod(export.exportCsv)
+    exportArteryReport = staticmethod(arteries.exportArteryReport)

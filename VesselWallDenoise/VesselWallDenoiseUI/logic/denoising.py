@@ -7,7 +7,7 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL, ModelCard, read_card
+from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL, SHIPPED, ModelCard, read_card
 from VesselWallDenoiseLib.inference.strength import blend, check_strength
 from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker import tasks
@@ -42,11 +42,16 @@ def denoise(
     Example:
         >>> result = logic.denoise(scan, strength=0.75).wait()
     """
-    workspace, card = Workspace.of(scan), read_card(model)
-    scan = workspace.scan
+    workspace = Workspace.of(scan)
     check_strength(strength)
     if matchNoise and (workspace.reference is None or workspace.refusal):
         raise InputError(workspace.refusal or _("This scan has no reference. Choose one first."))
+    return start(workspace.scan, model, strength, workspace.reference if matchNoise else None)
+
+
+def start(scan: Node, model: str | Path, strength: float, match: Node) -> Job[Node]:
+    """As `denoise`, leaving the noise of the volume `match` if there is one."""
+    card = read_card(model)
     original, checksum = volumes.voxelsOf(scan), volumes.voxelChecksum(scan)
 
     def add(denoised: Volume) -> Steps[Node]:
@@ -55,11 +60,14 @@ def denoise(
         if volumes.voxelChecksum(scan) != checksum:
             raise InputError(_("The scan changed while it was being denoised. Click Denoise again."))
         node.CopyOrientation(scan)
-        blender.keep(Result.add(scan, node, denoised.provenance, card.purpose, strength), full)
+        result = Result.add(scan, node, denoised.provenance, card.purpose, strength)
+        if card.folder.parent != SHIPPED:
+            result.recordModelFolder(card.folder.resolve())
+        blender.keep(result, full)
         return node
 
     arguments = modelArguments(scan, card, scan.GetParentTransformNode())
-    arguments["match"] = volumes.storedVolume(workspace.reference) if matchNoise else None
+    arguments["match"] = volumes.storedVolume(match) if match else None
     request = WorkerRequest(tasks.denoise, arguments)
     return WorkerJob(_("Denoising…"), request, add, nodes=[scan], needs=packages.forModel(card))
 
@@ -103,8 +111,13 @@ def previewStrength(result: Node, strength: float) -> None:
 
 
 def deleteResult(result: Node) -> None:
-    """Remove a result from the scene, with its removed noise and its noise map."""
-    scan = Result.of(result).scan
-    for node in (*nodesOfKind(Kind.REMOVED_NOISE, result), *nodesOfKind(Kind.NOISE_MAP, result), result):
-        views.removeVolume(node, scan)
+    """Remove a result from the scene, with its twin after contrast and all that was made from it."""
+    made = Result.of(result)
+    scan = made.scan
+    if made.twin and made.twin.scan:
+        deleteResult(made.twin.node)
+    for kind in (Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.SUBTRACTION):
+        for node in nodesOfKind(kind, result):
+            views.removeVolume(node, scan)
+    views.removeVolume(result, scan)
     blender.forgetDeleted()

@@ -1,11 +1,20 @@
 """Squares, and the concordance of their radiomic features with the reference's."""
 
+from pathlib import Path
+
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError, MissingPackageError
-from VesselWallDenoiseLib.measure import RadiomicsResult, Scan, radiomics_record, tile_region
-from VesselWallDenoiseLib.rois import SquareRoi
+from VesselWallDenoiseLib.measure import (
+    RadiomicsResult,
+    Scan,
+    Table,
+    radiomics_record,
+    tile_region,
+    values_table,
+)
+from VesselWallDenoiseLib.rois import Roi, SquareRoi
 from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import WorkerRequest
 
@@ -71,8 +80,7 @@ def concordance(scan: Node) -> Job[RadiomicsResult]:
         4
     """
     workspace = Workspace.of(scan)
-    if not packages.isInstalled("radiomics"):
-        raise MissingPackageError(_("CCC needs PyRadiomics, which comes with the SlicerRadiomics extension."))
+    _requirePyRadiomics(_("CCC"))
     images, name, reference = _comparison(workspace)
     if not images:
         raise InputError(_("There is nothing to compare. Click Denoise, or choose a reference."))
@@ -92,6 +100,45 @@ def concordance(scan: Node) -> Job[RadiomicsResult]:
     request = WorkerRequest(tasks.concordance, arguments | {"rois": squares.read() or None})
     nodes = list(workspace.namedVolumes().values())
     return WorkerJob(_("Computing features…"), request, store, nodes=nodes)
+
+
+def features(scan: Node, settings: str | Path | None = None) -> Job[Table]:
+    """PyRadiomics' features of a plaque or any other mask, in the scan, its results and its reference.
+
+    The masks are the scan's closed curves, and every segment of its segmentation, whatever its name. The job
+    gives a row for each mask and volume, as `vwdenoise radiomics --masks --values` writes them.
+
+    Args:
+        scan: The original scan.
+        settings: A PyRadiomics parameter file. By default the features are the paper's.
+
+    Example:
+        >>> logic.setSegmentation(scan, slicer.util.getNode("plaque"))
+        >>> logic.exportCsv(logic.features(scan).wait(), "plaque.csv")
+    """
+    workspace = Workspace.of(scan)
+    _requirePyRadiomics(_("Computing features"))
+    frame, segmentation = volumes.frameOf(workspace.scan), workspace.segmentation
+    masks: list[Roi] = [rois.readCurve(curve, frame) for curve in rois.curvesOf(workspace.scan)]
+    masks += [rois.readSegment(segmentation, each, frame) for each in rois.segmentsOf(segmentation)]
+    if not masks:
+        raise InputError(_("There is no mask. In step 3, draw an ROI or choose a segmentation."))
+    arguments = {
+        "images": workspace.wholeScans(),
+        "masks": masks,
+        "settings": settings and Path(settings).absolute(),
+    }
+    request, madeWith = WorkerRequest(tasks.features, arguments), workspace.madeWith()
+    nodes = list(workspace.namedVolumes().values())
+    return WorkerJob(
+        _("Computing features…"), request, lambda rows: values_table(rows).made_with(madeWith), nodes=nodes
+    )
+
+
+def _requirePyRadiomics(step: str) -> None:
+    if not packages.isInstalled("radiomics"):
+        message = _("{step} needs PyRadiomics, which comes with the SlicerRadiomics extension.")
+        raise MissingPackageError(message.format(step=step))
 
 
 def _comparison(workspace: Workspace) -> tuple[dict[str, Scan], str, Scan]:

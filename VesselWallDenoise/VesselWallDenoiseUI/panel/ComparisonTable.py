@@ -22,6 +22,15 @@ class Row:
     tip: str = ""
 
 
+def noteRows(notes: Mapping[str, str], shortNames: Mapping[str, str]) -> list[Row]:
+    """Each volume's note, said once. It names the volumes unless it is about them all."""
+    rows = []
+    for note in dict.fromkeys(filter(None, notes.values())):
+        names = [shortNames.get(name, name) for name in notes if notes[name] == note]
+        rows.append(Row(f"⚠ {note}" if len(names) == len(notes) else f"⚠ {'; '.join(names)}: {note}"))
+    return rows
+
+
 class ComparisonTable:
     def __init__(self, mostLines: int | None = 12) -> None:
         """A longer table scrolls by itself, so that its headings stay in view on a small screen."""
@@ -81,6 +90,11 @@ class ComparisonTable:
             body = min(sum(heights), self._mostLines * self._lineHeight)
             if len(names) > _COLUMNS_THAT_FIT:
                 body += table.horizontalScrollBar().sizeHint.height()
+            # Or a narrow panel would bring a scroll bar that covers the last row.
+            columns = min(len(names), _COLUMNS_THAT_FIT) * columnWidth
+            table.minimumWidth = (
+                max(map(self._captionWidth, rows), default=0) + columns + 2 * table.frameWidth
+            )
             table.setFixedHeight(table.horizontalHeader().sizeHint.height() + body + 2 * table.frameWidth)
 
     def scrollToRow(self, index: int) -> None:

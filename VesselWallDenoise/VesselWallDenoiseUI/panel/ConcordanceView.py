@@ -12,7 +12,7 @@ from VesselWallDenoiseLib.measure import Table
 from ..scene.Workspace import Workspace
 from . import widgets
 from .ComparisonTable import ComparisonTable, Row
-from .csvExport import exportCsv
+from .fileDialogs import exportCsv
 from .Plot import Plot
 from .Section import Section
 

@@ -13,11 +13,14 @@ from ..jobs.Job import stopAll, unfinishedJobs
 from ..logic import VesselWallDenoiseLogic
 from ..logic.Display import display
 from ..scene import tags
+from ..scene.ArteryCache import arteryCache
 from ..scene.PointPlacer import PointPlacer
 from ..scene.SceneObserver import SceneObserver
 from ..scene.StrengthBlender import blender
 from . import widgets
+from .AlongArterySection import AlongArterySection
 from .CheckSection import CheckSection
+from .ContrastSection import ContrastSection
 from .DenoiseSection import DenoiseSection
 from .QualitySection import QualitySection
 from .RadiomicsSection import RadiomicsSection
@@ -38,10 +41,21 @@ class Panel:
         self.denoise = DenoiseSection(context)
         self.checks = CheckSection(context, self.denoise.chosenModel)
         self.rois = RoiSection(context)
+        self.artery = AlongArterySection(context)
+        self.contrast = ContrastSection(context)
         self.radiomics = RadiomicsSection(context, lambda: self.denoise.radiomicsModel)
         self.quality = QualitySection(context)
         self.scoring = ScoringSection(context)
-        steps = (self.scans, self.denoise, self.checks, self.rois, self.radiomics, self.quality)
+        steps = (
+            self.scans,
+            self.denoise,
+            self.checks,
+            self.rois,
+            self.artery,
+            self.contrast,
+            self.radiomics,
+            self.quality,
+        )
         self.sections = (*steps, self.scoring)
         self.notice = widgets.label()
         self._steps = widgets.column(*(section.widget for section in steps))
@@ -53,7 +67,7 @@ class Panel:
         layout.addWidget(whole)
         layout.addStretch(1)
         self._observer = SceneObserver(self._onSceneChanged, self._onSceneClosing)
-        display.whenViewsResize(self._updateSoon)
+        display.whenViewsChange(self._updateSoon)
 
     @property
     def isIdle(self) -> bool:
@@ -71,6 +85,8 @@ class Panel:
         self._isShown = False
         self.placer.stop()
         blender.finish()
+        with self.scans.status.showingErrors(whileTheyLast=True):
+            display.leaveArteryViews()
 
     def close(self) -> None:
         self._observer.close()
@@ -79,7 +95,7 @@ class Panel:
             section.close()
         stopAll()
         display.close()
-        display.whenViewsResize(lambda: None)
+        display.whenViewsChange(lambda: None)
         self._timer.stop()
 
     def update(self) -> None:
@@ -87,6 +103,7 @@ class Panel:
         if slicer.mrmlScene.IsBatchProcessing():  # its end brings us back
             return
         blender.forgetDeleted()
+        arteryCache.forgetDeleted()
         for section in self.sections:
             section.status.clearPassingError()
         if self._isShown and self._showsSteps():
@@ -95,7 +112,9 @@ class Panel:
                 self.placer.update(display.scan)
                 with self.scans.status.showingErrors(whileTheyLast=True):
                     display.followScene()
-                    self.scans.registerIfNeeded()
+                for section in self.sections:
+                    with section.status.showingErrors(whileTheyLast=True):
+                        section.startWhatIsDue()
             finally:
                 self._isUpdating = False
         self._observer.update()

@@ -1,4 +1,4 @@
-"""Step 5: the paper's noise map, and BRISQUE."""
+"""Step 6: the paper's noise map, and BRISQUE."""
 
 from slicer.i18n import tr as _
 
@@ -7,7 +7,7 @@ from VesselWallDenoiseLib.measure import BrisqueResult, brisque_table
 from ..scene.ParameterNode import Parameter
 from . import widgets
 from .ComparisonTable import ComparisonTable, Row
-from .csvExport import exportCsv
+from .fileDialogs import exportCsv
 from .Section import PanelContext, Section
 
 
@@ -26,7 +26,7 @@ class QualitySection(Section):
         self.summary = widgets.label()
         self.table = ComparisonTable()
         self.widget = widgets.fold(
-            _("5. Noise map and BRISQUE"),
+            _("6. Noise map and BRISQUE"),
             widgets.row(self.mapButton, self.brisqueButton),
             self.status.widget,
             self.summary,

@@ -1,6 +1,7 @@
-"""Step 4: squares, and the concordance of their radiomic features with the reference's."""
+"""Step 5: squares, and the concordance of their radiomic features with the reference's."""
 
 from collections.abc import Callable
+from functools import partial
 
 import slicer
 from slicer.i18n import tr as _
@@ -16,6 +17,7 @@ from ..scene.tags import Kind, scanOf
 from ..scene.volumes import Node
 from . import widgets
 from .ConcordanceView import ConcordanceView
+from .fileDialogs import askForFile, writeCsv
 from .Section import PanelContext, Section
 
 DROP, TILE = "drop squares", "tile a region"
@@ -51,9 +53,14 @@ class RadiomicsSection(Section):
             _("Install the SlicerRadiomics extension…"), _("It brings PyRadiomics."), self._install
         )
         self.installButton.visible = False
+        self.featuresButton = self.button(
+            _("Export features of my ROIs…"),
+            _("Every feature of each ROI and each segment of step 3, such as a plaque, in every volume."),
+            self._exportFeatures,
+        )
         self.view = ConcordanceView(self)
         self.widget = widgets.fold(
-            _("4. Radiomics"),
+            _("5. Radiomics"),
             widgets.row(_("Squares:"), self.proposeButton, *self.tools.values(), self.clearButton),
             self.squaresLabel,
             self.addResultBox,
@@ -61,12 +68,13 @@ class RadiomicsSection(Section):
             self.status.widget,
             self.installButton,
             self.view.widget,
+            self.featuresButton,
         )
 
     def refresh(self) -> None:
         workspace = self.workspace
         self.showTools(self.tools)
-        for each in (self.proposeButton, self.clearButton, self.computeButton):
+        for each in (self.proposeButton, self.clearButton, self.computeButton, self.featuresButton):
             each.enabled = self.canStart
         self.addResultBox.visible = self._missingModel() is not None
         record = None
@@ -98,6 +106,7 @@ class RadiomicsSection(Section):
     def _propose(self) -> None:
         def show(points: Node) -> str:
             if scanOf(points) is self.scan:
+                display.showPlanes()
                 views.lookAt(rois.definedPoints(points)[points.GetNumberOfControlPoints() // 2])
             return _("They were chosen by brightness and uniformity. Scroll through them.")
 
@@ -130,6 +139,15 @@ class RadiomicsSection(Section):
             self.status.follow(self.logic.denoise(scan, model), computeWith)
         else:
             self.status.follow(self.logic.concordance(scan))
+
+    def _exportFeatures(self) -> None:
+        """The job starts first, so that a refusal comes before the question."""
+        self.installButton.visible = not packages.isInstalled("radiomics")
+        job = self.logic.features(self.scan)
+        if chosen := askForFile(self, _("Export the features"), "features.csv", "CSV"):
+            self.status.follow(job, partial(writeCsv, self, chosen))
+        else:
+            job.cancel()
 
     def _install(self) -> None:
         """Slicer asks first, and offers the restart."""

@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from functools import partial
 
-import qt
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.measure import Measurement, measurement_table
 from VesselWallDenoiseLib.measure.quality.snr import lumen_of
 from VesselWallDenoiseLib.rois import CurveRoi, Roi, Tissue
 
+from ..logic.Display import display
 from ..scene import rois, views
 from ..scene.MeasurementCache import MeasurementCache
 from ..scene.PointPlacer import Click
 from ..scene.volumes import Node
 from . import widgets
 from .ComparisonTable import ComparisonTable
-from .csvExport import exportCsv
+from .fileDialogs import exportCsv
 from .Plot import Plot
 from .roiRows import rowsOf
 from .Section import PanelContext, Section
@@ -36,10 +36,7 @@ class RoiSection(Section):
         self._newCurve: Node = None
         self.measurements: list[Measurement] = []
 
-        self.arteryBox = qt.QComboBox()
-        self.arteryBox.editable = True
-        self.arteryBox.addItems(["MCA", "BA", "ICA"])
-        self.arteryBox.toolTip = _("The name for the next wall and lumen. Type any other.")
+        self.arteryBox = widgets.arteryNameBox(_("The name for the next wall and lumen. Type any other."))
         tip = _("Then click inside a dark lumen, in a view that cuts across the artery.")
         self.tools = {FIND_WALL: self.mainButton(_("Click in a lumen"), tip, self._pickLumen, checkable=True)}
         tissues = {
@@ -146,6 +143,7 @@ class RoiSection(Section):
         roi = self._roiOfRow[row]
         self._selected = self._nodes[roi], roi.name
         if isinstance(roi, CurveRoi) and len(roi.points):
+            display.showPlanes()
             views.lookAt(rois.definedPoints(self._nodes[roi]).mean(axis=0))
 
     def _delete(self) -> None:

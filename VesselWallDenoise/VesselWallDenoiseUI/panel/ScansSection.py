@@ -48,7 +48,7 @@ class ScansSection(Section):
         self.sampleButton.enabled = not self.status.isBusy
         widgets.say(self.alignmentLabel, self._stateOfReference())
 
-    def registerIfNeeded(self) -> None:
+    def startWhatIsDue(self) -> None:
         """Register a reference that is new or has moved. After a cancel or a crash, the user must ask."""
         workspace = self.workspace
         if not (workspace and workspace.needsRegistration):
@@ -84,10 +84,7 @@ class ScansSection(Section):
     def _chooseReference(self, volume: Node) -> None:
         self.status.reset()
         self._triedToRegister = None
-        scan = self.scan
-        if volume is scan and volumes.isInScene(display.scanBeforeLoading):
-            scan = display.scanBeforeLoading  # loading the reference had made it the chosen scan
+        scan = display.scanFor(volume)
         self.logic.setReference(scan, volume)
         self.logic.show(scan)
-        if volume:
-            display.prepareToPlace()
+        display.hideUnregistered()

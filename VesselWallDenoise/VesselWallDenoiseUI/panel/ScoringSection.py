@@ -78,7 +78,7 @@ class ScoringSection(Section):
     def end(self) -> None:
         self._layoutTimer.stop()
         if self.scoring:
-            self.scoring.view.close()
+            self.scoring.close()
         self.scoring = None
         self._onChange()
 

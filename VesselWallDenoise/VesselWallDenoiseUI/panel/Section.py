@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from ..jobs import packages
+from ..jobs.Job import Job
 from ..logic import VesselWallDenoiseLogic
 from ..logic.Display import display
 from ..scene.PointPlacer import PointPlacer
@@ -63,10 +66,11 @@ class Section:
         wasInUse = self.placer.tool == tool
         self.placer.stop()
         if not wasInUse:
-            display.prepareToPlace()
+            display.showPlanes()
+            Job("", packages.importScipy())  # while she looks for the place
         return not wasInUse
 
-    def showTools(self, buttons: Mapping[str, Widget]) -> None:
+    def showTools(self, buttons: Mapping[Any, Widget]) -> None:
         for tool, button in buttons.items():
             button.enabled = self.scan is not None
             button.checked = tool == self.placer.tool
@@ -75,6 +79,9 @@ class Section:
         """Scroll to an answer. A widget that has just appeared gets its place only later."""
         self._toReveal = widget
         self._revealTimer.start(LAYOUT_MILLISECONDS)
+
+    def startWhatIsDue(self) -> None:
+        """Start any work that a change in the scene calls for."""
 
     def refresh(self) -> None:
         """Show the scene as it is. This changes no node and starts no job."""

@@ -7,10 +7,10 @@ from slicer.i18n import tr as _
 from VesselWallDenoiseLib.measure import Measurement, measurement_table
 from VesselWallDenoiseLib.rois import Tissue
 
-from .ComparisonTable import Row
+from .ComparisonTable import Row, noteRows
 
 INDENT = "   "
-_READ_FIRST = ("cnr_lumen", "cnr_csf", "thickness_mm")
+_READ_FIRST = ("cnr_lumen", "cnr_csf", "thickness_mm", "max_thickness_mm", "eccentricity")
 
 
 def _measures(isWall: bool) -> dict[str, tuple[str, str]]:
@@ -23,6 +23,8 @@ def _measures(isWall: bool) -> dict[str, tuple[str, str]]:
         "cnr_lumen": (_("CNR to lumen"), _("(The profile's peak - the lumen's mean) / the lumen's SD.")),
         "cnr_csf": (_("CNR to CSF"), _("(The profile's peak - the CSF's mean) / its SD. Needs a CSF ROI.")),
         "thickness_mm": (_("Thickness (mm)"), _("The full width at half maximum. Blur makes it larger.")),
+        "max_thickness_mm": (_("Greatest (mm)"), _("The wall's greatest thickness in this slice.")),
+        "eccentricity": (_("Eccentricity"), _("(The greatest thickness - the least) / the greatest.")),
         "edge_width_mm": (_("Edge (mm)"), _("The lumen-side rise from 20% to 80%. Smaller is sharper.")),
         "signal": (_("Signal (maximum)"), _("The brightest voxel in the wall ROI, as in the paper.")),
         "noise": (_("Noise"), _("The sample SD in this artery's lumen ROI.")),
@@ -41,9 +43,7 @@ def rowsOf(measurements: list[Measurement], shortNames: Mapping[str, str], *, wi
     if isWall:
         tip = _("The wall's maximum / the lumen's SD. Blur alone raises it, so read the thickness too.")
     rows = [Row(_("{roi} SNR").format(roi=measurements[0].roi), cells("snr"), isHeading=True, tip=tip)]
-    for note in dict.fromkeys(each.note for each in measurements if each.note):
-        names = [shortNames.get(each.volume, each.volume) for each in measurements if each.note == note]
-        rows.append(Row(f"⚠ {note}" if len(names) == len(measurements) else f"⚠ {'; '.join(names)}: {note}"))
+    rows += noteRows({each.volume: each.note for each in measurements}, shortNames)
     if any(each.voxels for each in measurements):
         for key, (caption, tip) in _measures(isWall).items():
             if withDetails or (key in _READ_FIRST and any(cells(key))):

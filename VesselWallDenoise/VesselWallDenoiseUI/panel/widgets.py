@@ -107,6 +107,14 @@ def comboBox(tip: str) -> Widget:
     return made
 
 
+def arteryNameBox(tip: str) -> Widget:
+    made = qt.QComboBox()
+    made.editable = True
+    made.addItems(["MCA", "BA", "ICA"])
+    made.toolTip = tip
+    return made
+
+
 def offer(box: Widget, texts: list[str], current: int) -> None:
     """Set a combo box's items without telling its listeners."""
     blocked = box.blockSignals(True)

@@ -3,7 +3,6 @@
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.study.scoring.volumes import TISSUE_VALUE
-from VesselWallDenoiseLib.volume import Volume
 
 from . import views, volumes
 from .ComparisonViews import slicersViews
@@ -28,12 +27,12 @@ class BlindedView:
         shown = {views.layersOf(view) for view in views.viewsOnScreen()}
         return self.exists and shown == {(self._node, None, None)}
 
-    def show(self, volume: Volume) -> None:
+    def show(self, node: Node) -> None:
         """Each starts with the same window, zoom and slice, so that none inherits a hint from the last."""
         self.clear()
         self._layout = self._layout or ScoringLayout()
         self._layout.prepare()
-        self._node = volumes.addVolume(volume, _("Blinded volume"))
+        self._node = volumes.addNode(node, _("Blinded volume"))
         self._node.SetName(_("Blinded volume"))  # Slicer numbers a name that it has seen before
         display = self._node.GetDisplayNode()
         display.AutoWindowLevelOff()

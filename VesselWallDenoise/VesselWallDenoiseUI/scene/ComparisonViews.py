@@ -24,7 +24,7 @@ def isOnScreen() -> bool:
 def ownViews() -> dict[tuple[int, str], View]:
     """Those that have been made so far, by row and plane."""
     find = slicer.app.applicationLogic().GetSliceLogicByLayoutName
-    places = ((row, plane) for row in range(layouts.MOST_ROWS) for plane in layouts.PLANES)
+    places = ((row, plane) for row in range(layouts.MOST_ROWS) for plane in layouts.COLUMNS)
     return {place: view for place in places if (view := find(layouts.viewName(*place)))}
 
 
@@ -41,14 +41,19 @@ class ComparisonViews:
         self._observers = slicer.util.VTKObservationMixin()
         self._linked: list[Node] = []
         self._isCopying = False
-        self.onResized: Callable[[], None] = lambda: None
+        self.onChanged: Callable[[], None] = lambda: None
         """Should call `show` again soon. A zoom that is set inside the view's own event is not drawn."""
         self._sizes: dict[Node, tuple[int, ...]] = {}
         self._scanIn: dict[Node, Node] = {}
         self._fitted: dict[Node, tuple[Node, float]] = {}
 
-    def show(self, rows: Rows, choice: str, *, endMaximised: bool = True) -> None:
-        """Switch to the layout with these rows, in the planes of `choice`."""
+    def show(
+        self, rows: Rows, choice: str, straightened: dict[Node, Node], *, endMaximised: bool = True
+    ) -> None:
+        """Switch to the layout with these rows, in the planes of `choice`.
+
+        `straightened` gives, for a row's volume, the one to show along the artery.
+        """
         if views.layoutNode() is None:
             return
         layouts.register()
@@ -62,9 +67,12 @@ class ComparisonViews:
         if len(own) > len(before):
             # A new view's slider has queued a move to offset 0, which must not come after ours.
             slicer.app.sendPostedEvents(None, _QUEUED_SIGNAL)
-        for (row, _plane), view in own.items():
-            self._fill(view, *[*rows.items(), ("", None), ("", None)][row])
-            _showOffsetBox(view, choice != layouts.THREE_PLANES)
+        for (row, column), view in own.items():
+            caption, volume = [*rows.items(), ("", None), ("", None)][row]
+            self._fill(view, column, caption, straightened.get(volume) if column == layouts.ALONG else volume)
+            _showOffset(view, slider=column in layouts.PLANES, box=choice != layouts.THREE_PLANES)
+            if row and column not in layouts.PLANES:
+                self._alignColumnWith(own[0, column].GetSliceNode())
         for plane in layouts.PLANES:
             if top := own.get((0, plane)):
                 if before.get((0, plane)) is not scan:
@@ -82,9 +90,9 @@ class ComparisonViews:
         self._scanIn.clear()
         self._fitted.clear()
 
-    def _fill(self, view: View, caption: str, volume: Node) -> None:
+    def _fill(self, view: View, column: str, caption: str, volume: Node) -> None:
         view.GetSliceNode().SetLayoutLabel(caption)
-        view.GetSliceNode().SetViewGroup(layouts.VIEW_GROUP)  # closing the scene resets it
+        view.GetSliceNode().SetViewGroup(layouts.viewGroup(column))  # closing the scene resets it
         view.GetSliceCompositeNode().SetInteractionFlagsModifier(0)  # a view's menu changes only that view
         views.setBackground(view, volume)
 
@@ -112,9 +120,11 @@ class ComparisonViews:
     def _onMoved(self, moved: Node, *_: Any) -> None:
         if not (self._isCopying or slicer.mrmlScene.IsBatchProcessing()):
             self._alignColumnWith(moved)
-            if moved in self._fitted and self._sizes.get(moved) != moved.GetDimensions():
+            if layouts.isOfAnArtery(moved.GetLayoutName()):
+                self.onChanged()
+            elif moved in self._fitted and self._sizes.get(moved) != moved.GetDimensions():
                 self._sizes[moved] = moved.GetDimensions()
-                self.onResized()
+                self.onChanged()
 
     def _keepWhole(self, node: Node) -> None:
         """Views get their sizes only after a change of layout. Until the reader zooms, the scan fits."""
@@ -136,12 +146,17 @@ class ComparisonViews:
             self._isCopying = False
 
 
-def _showOffsetBox(view: View, isShown: bool) -> None:
-    """With these boxes, three views in a row would make Slicer's window wider than a small screen."""
+def _showOffset(view: View, *, slider: bool, box: bool) -> None:
+    """With these boxes, three views in a row would make Slicer's window wider than a small screen.
+
+    An artery's views have no slider, since their planes are not parallel.
+    """
     if manager := slicer.app.layoutManager():
         controller = manager.sliceWidget(view.GetSliceNode().GetLayoutName()).sliceController()
-        if (slider := controller.sliceOffsetSlider()).spinBoxVisible != isShown:
-            slider.spinBoxVisible = isShown
+        if (offset := controller.sliceOffsetSlider()).spinBoxVisible != box:
+            offset.spinBoxVisible = box
+        if not slider:
+            offset.visible = False
 
 
 def _facesTheSameWay(first: Node, second: Node) -> bool:

@@ -40,6 +40,14 @@ class Parameter(StrEnum):
     BRISQUE = "Brisque"
     SCAN_CHECK = "ScanCheck"
     FINDING_CHECK = "FindingCheck"
+    ARTERY = "Artery"
+    SHOW_ARTERY = "ShowArtery"
+    SAME_CONTOURS = "SameContours"
+    POST = "PostContrast"
+    POST_ALIGNMENT = "PostAlignment"
+    POST_REFUSAL = "PostRefusal"
+    SHOW_CONTRAST = "ShowContrast"
+    SUBTRACTION = "Subtraction"
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ class CacheKey:
     def matches(self, other: CacheKey | None) -> bool:
         if other is None or self.labels != other.labels or len(self.numbers) != len(other.numbers):
             return False
-        return np.allclose(self.numbers, other.numbers, rtol=0, atol=5e-3)
+        return all(abs(own - its) <= 5e-3 for own, its in zip(self.numbers, other.numbers, strict=True))
 
 
 @dataclass(frozen=True)

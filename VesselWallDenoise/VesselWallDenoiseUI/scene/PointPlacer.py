@@ -26,6 +26,7 @@ class PointPlacer:
         self._clicks: list[Click] = []
         self._onClick: Callable[[Click], None] | None = None
         self._onFinished: Callable[[Node], None] | None = None
+        self._count: int | None = None
         self.tool: str | None = None
         self.markup: Node = None
 
@@ -34,10 +35,15 @@ class PointPlacer:
         self._start(tool, curve, persistent=False)
         self._onFinished = onFinished
 
+    def collect(
+        self, tool: str, scan: Node, onFinished: Callable[[Node], None], *, count: int | None
+    ) -> None:
+        """Place this many points, or any number until a right click, and lend them to `onFinished`."""
+        self._start(tool, _addPointer(scan), persistent=True)
+        self._onFinished, self._count = onFinished, count
+
     def pick(self, tool: str, scan: Node, onClick: Callable[[Click], None], *, repeatedly: bool) -> None:
-        pointer = rois.addMarkup(rois.POINTS, "Pointer", Kind.POINTER, scan)
-        pointer.SetSaveWithScene(False)
-        pointer.GetDisplayNode().SetSaveWithScene(False)
+        pointer = _addPointer(scan)
         self._start(tool, pointer, persistent=repeatedly)
         self._onClick = onClick
         pointer.AddObserver(pointer.PointPositionDefinedEvent, self._noteClick)
@@ -50,7 +56,7 @@ class PointPlacer:
         for click in clicks:
             if self._onClick:
                 self._onClick(click)
-        if self.markup and not self._isActive():
+        if self.markup and (not self._isActive() or self._isComplete()):
             if self._onFinished and self.markup.GetNumberOfDefinedControlPoints():
                 self._onFinished(self.markup)
             self.stop()
@@ -59,7 +65,7 @@ class PointPlacer:
         markup, isTemporary = self.markup, bool(self._onClick or self._onFinished)
         if markup and self._isActive():
             slicer.app.applicationLogic().GetInteractionNode().SwitchToViewTransformMode()
-        self.tool = self.markup = self._onClick = self._onFinished = None
+        self.tool = self.markup = self._onClick = self._onFinished = self._count = None
         self._clicks = []
         if isInScene(markup) and (isTemporary or not markup.GetNumberOfDefinedControlPoints()):
             slicer.mrmlScene.RemoveNode(markup)
@@ -71,6 +77,9 @@ class PointPlacer:
         interaction = slicer.app.applicationLogic().GetInteractionNode()
         interaction.SetPlaceModePersistence(int(persistent))
         interaction.SetCurrentInteractionMode(interaction.Place)
+
+    def _isComplete(self) -> bool:
+        return self._count is not None and self.markup.GetNumberOfDefinedControlPoints() >= self._count
 
     def _isActive(self) -> bool:
         logic = slicer.app.applicationLogic()
@@ -84,3 +93,10 @@ class PointPlacer:
     def _noteClick(self, pointer: Node, _event: str) -> None:
         self._clicks.append(Click(rois.definedPoints(pointer)[-1], views.normalUnderCursor()))
         self._onChange()
+
+
+def _addPointer(scan: Node) -> Node:
+    pointer = rois.addMarkup(rois.POINTS, "Pointer", Kind.POINTER, scan)
+    pointer.SetSaveWithScene(False)
+    pointer.GetDisplayNode().SetSaveWithScene(False)
+    return pointer

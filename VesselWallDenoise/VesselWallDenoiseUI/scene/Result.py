@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from slicer.i18n import tr as _
 
-from VesselWallDenoiseLib.errors import InputError
+from VesselWallDenoiseLib.errors import InputError, ModelError
+from VesselWallDenoiseLib.inference.cards import read_card
 from VesselWallDenoiseLib.inference.strength import removed_noise
 from VesselWallDenoiseLib.provenance import Provenance
 from VesselWallDenoiseLib.volume import Volume
@@ -102,6 +105,32 @@ class Result:
     @property
     def removedNoise(self) -> Node:
         return nodeOfKind(Kind.REMOVED_NOISE, self.node)
+
+    @property
+    def modelFolder(self) -> str | None:
+        """Where the very weights that made it lie on this computer, if they still do."""
+        provenance = self.provenance
+        for model in (provenance.model, self.node.GetAttribute(key("ModelFolder"))):
+            with suppress(ModelError):
+                if model and (card := read_card(model)).short_checksum == provenance.weights:
+                    return str(card.folder)
+        return None
+
+    @property
+    def twin(self) -> Result | None:
+        """The result that was made like this one from the scan after contrast."""
+        node = self.node.GetNodeReference(key("Twin"))
+        return Result(node) if node else None
+
+    @property
+    def isOfCurrentScan(self) -> bool:
+        return volumes.cachedVoxelChecksum(self.scan) == self.node.GetAttribute(key("SourceFingerprint"))
+
+    def setTwin(self, node: Node) -> None:
+        self.node.SetNodeReferenceID(key("Twin"), node.GetID())
+
+    def recordModelFolder(self, folder: Path) -> None:
+        self.node.SetAttribute(key("ModelFolder"), str(folder))
 
     def recordStrength(self, strength: float) -> None:
         """Call this after each change to the voxels, so that `checkUnchanged` can tell ours from others'."""

@@ -18,6 +18,8 @@ _EVENTS = {
         slicer.vtkMRMLDisplayableNode.DisplayModifiedEvent,
         slicer.vtkMRMLMarkupsNode.PointAddedEvent,
         slicer.vtkMRMLMarkupsNode.PointModifiedEvent,
+        slicer.vtkMRMLMarkupsNode.PointEndInteractionEvent,
+        slicer.vtkMRMLMarkupsNode.PointPositionDefinedEvent,
         slicer.vtkMRMLMarkupsNode.PointRemovedEvent,
     ),
     "vtkMRMLSegmentationNode": (

@@ -35,6 +35,9 @@ class StrengthBlender:
         if storage := result.node.GetStorageNode():
             storage.AddObserver("ModifiedEvent", lambda *_: self.finish())
 
+    def holds(self, result: Result) -> bool:
+        return result in self._atFullStrength
+
     def forgetDeleted(self) -> None:
         """Free the memory of results that have left the scene."""
         for result in list(self._atFullStrength):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.measure import BrisqueResult
-from VesselWallDenoiseLib.measure.geometry.scans import Alignment, Scan, transformed
+from VesselWallDenoiseLib.measure.geometry.scans import Alignment, Scan
+from VesselWallDenoiseLib.provenance import MadeWith
 
 from . import records, volumes
 from .ParameterNode import CacheKey, Parameter, ParameterNode
@@ -128,6 +129,12 @@ class Workspace:
             named[_("Reference")] = self.reference
         return named
 
+    def madeWith(self) -> MadeWith:
+        return MadeWith({name: scan.volume.provenance for name, scan in self.scans().items()})
+
+    def nameOf(self, volume: Node) -> str:
+        return next(name for name, node in self.namedVolumes().items() if node is volume)
+
     def shortNames(self) -> dict[str, str]:
         """For each result's name, the shorter one that the panel shows."""
         results = self.results
@@ -145,6 +152,7 @@ class Workspace:
             elif name == _("Reference"):
                 scans[name] = Scan(volume, self.alignment or Alignment())
             else:  # a result counts its independent voxels by the noise of its scan
+                volume = replace(volume, provenance=Result(node).provenance)
                 scans[name] = Scan(volume, voxels_in=blender.readerOf(Result(node)), original=original)
         return scans
 
@@ -156,35 +164,33 @@ class Workspace:
         return self.scans()
 
     def scanKey(self) -> CacheKey:
-        return self._keyOf([self.scan])
+        return self.keyOf([self.scan])
 
     def alignmentKey(self) -> CacheKey:
-        return self._keyOf([self.scan, self.reference])
+        return self.keyOf([self.scan, self.reference])
 
     def comparisonKey(self) -> CacheKey:
         results = self.results
-        cacheKey = self._keyOf(filter(None, [self.scan, *(each.node for each in results), self.reference]))
+        cacheKey = self.keyOf(filter(None, [self.scan, *(each.node for each in results), self.reference]))
         return cacheKey.including(np.array([100 * result.strength for result in results]))
 
     def _aboutScan(self, name: Parameter) -> Any:
-        return self._loadIfCurrent(name, self.scanKey)
+        return self.loadIfCurrent(name, self.scanKey)
 
     def _aboutReference(self, name: Parameter) -> Any:
-        return self._loadIfCurrent(name, self.alignmentKey) if self.reference else None
+        return self.loadIfCurrent(name, self.alignmentKey) if self.reference else None
 
-    def _loadIfCurrent(self, name: Parameter, cacheKey: Callable[[], CacheKey]) -> Any:
+    def loadIfCurrent(self, name: Parameter, cacheKey: Callable[[], CacheKey]) -> Any:
         try:
             return self.parameters.loadIfCurrent(name, cacheKey()) if self.parameters.has(name) else None
         except InputError:  # an unusable volume is reported under Scans, and must not empty the other tables
             return None
 
-    def _keyOf(self, nodes: Iterable[Node]) -> CacheKey:
+    def keyOf(self, nodes: Iterable[Node]) -> CacheKey:
         """These volumes' voxels and places, in a form that survives saving and reopening."""
         frame, labels, corners = volumes.frameOf(self.scan), [], []
         for node in nodes:
-            scan = Scan(volumes.volumeIn(frame, node))
-            indices = np.array(list(itertools.product(*((0, size - 1) for size in scan.shape))))
-            corners += np.sort(transformed(scan.to_world, indices), axis=0).ravel().tolist()
+            corners += np.sort(volumes.cornersIn(frame, node), axis=0).ravel().tolist()
             labels.append(volumes.cachedVoxelChecksum(node))
         return CacheKey(labels, corners)
 

@@ -5,17 +5,23 @@ runs at every start of Slicer, so that a saved scene finds its layout: it import
 """
 
 import itertools
+from typing import Any
 
 import slicer
 
 PLANES = ("Axial", "Sagittal", "Coronal")
 THREE_PLANES = "Three planes"
 CHOICES = (*PLANES, THREE_PLANES)
+ARTERY = "Along an artery"
+ACROSS, ALONG = "Across", "Along"
+COLUMNS = (*PLANES, ACROSS, ALONG)
 MOST_ROWS = 3
-VIEW_GROUP = 7720  # moving the mouse with Shift held down jumps only the views of one group
 
+_VIEW_GROUP = 7720
 _FIRST_LAYOUT = 77200  # saved scenes hold these numbers
-_NUMBERS = dict(zip(itertools.product(range(1, MOST_ROWS + 1), CHOICES), itertools.count(_FIRST_LAYOUT)))
+_ROWS = range(1, MOST_ROWS + 1)
+_LAYOUTS = [*itertools.product(_ROWS, CHOICES), *itertools.product(_ROWS, [ARTERY])]
+_NUMBERS = dict(zip(_LAYOUTS, itertools.count(_FIRST_LAYOUT)))
 _COLOURS = {"Axial": "#F34A33", "Sagittal": "#EDD54C", "Coronal": "#6EB04B"}  # those of Slicer's own views
 
 
@@ -27,8 +33,21 @@ def isOurs(layout: int) -> bool:
     return layout in _NUMBERS.values()
 
 
+def showsArtery(layoutNode: Any) -> bool:
+    return layoutNode is not None and layoutNode.GetViewArrangement() in (_NUMBERS[n, ARTERY] for n in _ROWS)
+
+
 def planesOf(choice: str) -> tuple[str, ...]:
-    return PLANES if choice == THREE_PLANES else (choice,)
+    return {THREE_PLANES: PLANES, ARTERY: (ACROSS, ALONG)}.get(choice, (choice,))
+
+
+def viewGroup(column: str) -> int:
+    """Moving the mouse with Shift held down jumps only the views of one group."""
+    return _VIEW_GROUP + {ACROSS: 1, ALONG: 2}.get(column, 0)
+
+
+def isOfAnArtery(name: str) -> bool:
+    return name in (viewName(row, column) for row in range(MOST_ROWS) for column in (ACROSS, ALONG))
 
 
 def viewName(row: int, plane: str) -> str:
@@ -44,14 +63,20 @@ def register() -> None:
 
 
 def _description(rows: int, planes: tuple[str, ...]) -> str:
-    def layout(direction: str, items: list[str]) -> str:
-        return f'<layout type="{direction}">{"".join(f"<item>{item}</item>" for item in items)}</layout>'
-
-    # Columns, and not rows, so that the views of one plane have one width.
-    return layout("horizontal", [layout("vertical", [_view(row, p) for row in range(rows)]) for p in planes])
+    """Columns, and not rows, so that the views of one plane have one width."""
+    columns = ""
+    for plane in planes:
+        items = "".join(f"<item>{_view(row, plane)}</item>" for row in range(rows))
+        width = 2000 if plane == ALONG else 1000
+        columns += f'<item splitSize="{width}"><layout type="vertical">{items}</layout></item>'
+    return f'<layout type="horizontal" split="{str(ALONG in planes).lower()}">{columns}</layout>'
 
 
 def _view(row: int, plane: str) -> str:
-    properties = {"orientation": plane, "viewcolor": _COLOURS[plane], "viewgroup": VIEW_GROUP}
+    properties = {
+        "orientation": plane if plane in PLANES else PLANES[0],
+        "viewcolor": _COLOURS.get(plane, "#7FD4D4"),
+        "viewgroup": viewGroup(plane),
+    }
     listed = "".join(f'<property name="{k}" action="default">{v}</property>' for k, v in properties.items())
     return f'<view class="vtkMRMLSliceNode" singletontag="{viewName(row, plane)}">{listed}</view>'

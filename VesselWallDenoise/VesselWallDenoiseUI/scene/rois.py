@@ -19,6 +19,10 @@ from .volumes import Node
 CURVE = "vtkMRMLMarkupsClosedCurveNode"
 POINTS = "vtkMRMLMarkupsFiducialNode"
 _ARTERY_POINT_MM = 0.35
+_DRAWN_ON_A_SCAN = (
+    *(Kind.ROI, Kind.ROI_NAMES, Kind.CHECKED_SPOT, Kind.SQUARES, Kind.SQUARE_OUTLINES),
+    *(Kind.ARTERY, Kind.STALK, Kind.NORMALISING_ROI),
+)
 COLOURS = {
     Tissue.WALL: (1.0, 0.75, 0.1),
     Tissue.LUMEN: (1.0, 0.35, 0.35),
@@ -120,7 +124,7 @@ def segmentsOf(segmentation: Node) -> dict[str, str]:
 
 def showOnlyRoisOf(scan: Node) -> None:
     """Hide the curves, squares and segments of every other scan, and of scans that have been deleted."""
-    for node in taggedNodes(Kind.ROI, Kind.ROI_NAMES, Kind.CHECKED_SPOT, Kind.SQUARES, Kind.SQUARE_OUTLINES):
+    for node in taggedNodes(*_DRAWN_ON_A_SCAN):
         node.SetDisplayVisibility(scan is not None and sourceOf(node) is scan)
     own = scan and ParameterNode(scan).getNode(Parameter.SEGMENTATION)
     for parameters in taggedNodes(Kind.PARAMETERS):

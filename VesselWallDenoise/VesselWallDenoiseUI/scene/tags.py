@@ -1,6 +1,7 @@
 """How the module marks its nodes in a scene. These names are in users' files: never change their meaning.
 
-Version 2 added a result's provenance and purpose, BRISQUE's notes, a refused reference and the checks.
+Version 2 added a result's provenance and purpose, BRISQUE's notes, a refused reference, the checks,
+arteries and the scan after contrast.
 Version 1 is read as it is: each reader has a default for what that version lacks.
 """
 
@@ -22,7 +23,18 @@ class Kind(StrEnum):
     PARAMETERS = "ScanSettings"
     REMOVED_NOISE = "RemovedNoise"
     NOISE_MAP = "NoiseMap"
+    ARTERY = "Artery"
+    CORRECTION = "Correction"
+    LEFT_OUT = "LeftOut"
+    REFERENCE_SECTION = "ReferenceSection"
+    STALK = "Stalk"
+    NORMALISING_ROI = "NormalisingRoi"
+    SUBTRACTION = "Subtraction"
     # The rest are never saved.
+    ALIGNED_POST = "AlignedPost"
+    STRAIGHTENED = "Straightened"
+    ARTERY_OUTLINE = "ArteryOutline"
+    ARTERY_LABELS = "ArteryLabels"
     ALIGNED_REFERENCE = "AlignedReference"
     ROI_NAMES = "RoiNames"
     SQUARE_OUTLINES = "SquareOutlines"
@@ -34,8 +46,9 @@ class Kind(StrEnum):
 _MARKUP = "vtkMRMLMarkupsNode"
 _CLASSES = {
     Kind.PARAMETERS: "vtkMRMLScriptedModuleNode",
-    **dict.fromkeys((Kind.SQUARE_OUTLINES, Kind.CHECKED_SPOT), "vtkMRMLModelNode"),
-    **dict.fromkeys((Kind.RESULT, Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.ALIGNED_REFERENCE), VOLUME_CLASS),
+    **dict.fromkeys((Kind.SQUARE_OUTLINES, Kind.CHECKED_SPOT, Kind.ARTERY_OUTLINE), "vtkMRMLModelNode"),
+    **dict.fromkeys((Kind.RESULT, Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.SUBTRACTION), VOLUME_CLASS),
+    **dict.fromkeys((Kind.ALIGNED_REFERENCE, Kind.ALIGNED_POST, Kind.STRAIGHTENED), VOLUME_CLASS),
 }
 
 

@@ -8,10 +8,14 @@ import slicer
 
 from VesselWallDenoiseLib.measure.geometry.scans import Box, Scan, transformed
 
-from . import volumes
+from . import layouts, volumes
 from .volumes import Node
 
 View = Any
+
+# The directions on the screen in Slicer's usual views, in RAS, for each axis that a view can face.
+RIGHT = np.array([(0, -1, 0), (-1, 0, 0), (-1, 0, 0)])
+UP = np.array([(0, 0, 1), (0, 0, 1), (0, 1, 0)])
 
 
 def allViews() -> list[View]:
@@ -141,13 +145,18 @@ def normalUnderCursor() -> np.ndarray | None:
     return slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 2] if view else None
 
 
+def _planesOnScreen() -> list[View]:
+    """An artery's views keep to their artery."""
+    return [view for view in viewsOnScreen() if not layouts.isOfAnArtery(view.GetSliceNode().GetLayoutName())]
+
+
 def lookAt(worldRas: np.ndarray) -> None:
-    for view in viewsOnScreen():
+    for view in _planesOnScreen():
         view.GetSliceNode().JumpSliceByCentering(*worldRas)
 
 
 def scrollTo(worldRas: np.ndarray) -> None:
     """Show the slices through a point, without panning."""
-    for view in viewsOnScreen():
+    for view in _planesOnScreen():
         view.GetSliceNode().JumpSliceByOffsetting(*worldRas)
         view.SnapSliceOffsetToIJK()

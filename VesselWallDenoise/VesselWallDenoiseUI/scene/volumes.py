@@ -13,7 +13,7 @@ from slicer.i18n import tr as _
 from vtk.util.numpy_support import get_vtk_array_type
 
 from VesselWallDenoiseLib.errors import InputError
-from VesselWallDenoiseLib.measure.geometry.scans import Box
+from VesselWallDenoiseLib.measure.geometry.scans import Box, transformed
 from VesselWallDenoiseLib.volume import Volume
 from VesselWallDenoiseLib.worker.job import Steps, run_through
 
@@ -21,6 +21,7 @@ Node = Any
 VOLUME_CLASS = "vtkMRMLScalarVolumeNode"
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])  # its own inverse
 SLAB_VOXELS = 2_000_000  # worked on in about as long as one frame of the screen lasts
+_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
 
 _checksums: dict[int, str] = {}
 
@@ -50,6 +51,8 @@ def transformBetween(source: Node, target: Node) -> Any:
 
 
 def matrixToFrame(node: Node, frame: Node) -> np.ndarray:
+    if node.GetParentTransformNode() is frame:
+        return np.eye(4)
     linear = vtk.vtkTransform()
     general = transformBetween(node.GetParentTransformNode(), frame)
     if not slicer.vtkMRMLTransformNode.IsGeneralTransformLinear(general, linear):
@@ -102,11 +105,19 @@ def volumeOnGrid(voxels: np.ndarray, indexToRas: np.ndarray) -> Volume:
 
 def volumeIn(frame: Node, node: Node) -> Volume:
     """The node as it lies in the frame. The voxels are shared with the node, so use it at once."""
-    indexToRas = vtk.vtkMatrix4x4()
-    node.GetIJKToRASMatrix(indexToRas)
-    return volumeOnGrid(
-        voxelsOf(node), matrixToFrame(node, frame) @ slicer.util.arrayFromVTKMatrix(indexToRas)
-    )
+    return volumeOnGrid(voxelsOf(node), _indexToRas(frame, node))
+
+
+def cornersIn(frame: Node, node: Node) -> np.ndarray:
+    """The LPS places (8, 3) of the volume's corner voxels."""
+    corners = _CORNERS * np.subtract(voxelsOf(node).shape[::-1], 1)
+    return transformed(RAS_TO_LPS @ _indexToRas(frame, node), corners)
+
+
+def _indexToRas(frame: Node, node: Node) -> np.ndarray:
+    matrix = vtk.vtkMatrix4x4()
+    node.GetIJKToRASMatrix(matrix)
+    return matrixToFrame(node, frame) @ np.reshape(matrix.GetData(), (4, 4))
 
 
 def storedVolume(node: Node) -> Volume:
