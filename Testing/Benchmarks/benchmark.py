@@ -31,6 +31,7 @@ SECTIONS = {
     "speed": ("speed", "run", False),
     "features": ("features", "run", False),
     "study": ("features", "run_study", False),
+    "study-findings": ("study", "run", False),
 }
 
 

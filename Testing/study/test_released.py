@@ -52,7 +52,7 @@ def test_json_output_keeps_its_keys_and_values(command, options):
 
 def scores():
     with Path("study/scores.csv").open(encoding="utf-8-sig", newline="") as file:
-        return sorted(tuple(row.values()) for row in csv.DictReader(file))
+        return sorted(tuple(row.values())[:5] for row in csv.DictReader(file))
 
 
 def test_a_reader_goes_on_where_she_stopped():
@@ -87,7 +87,12 @@ def test_new_weights_keep_every_score_with_its_arm_and_every_volume_that_was_sco
     assert seen.items() < volumes().items()
     assert "self-supervised (release 0.1.0)" in Path("study/report.html").read_text("utf-8")
     session = ScoringSession("study", "AB")
-    assert f"{session.codes[session.number - 1]}.nrrd" not in seen
+    while not session.is_finished:  # she had scored them all, and gets only new volumes and second showings
+        assert f"{session.codes[session.number - 1]}.nrrd" not in seen
+        session.score(2)
+    shutil.rmtree("study/reading/scores")
+    with zipfile.ZipFile(RELEASED / "study/cohort-and-study.zip") as archive:
+        archive.extractall(members=[name for name in archive.namelist() if "/scores/" in name])
 
     for kind in ("fast", "long"):
         Path(kind, "p1.nii.gz").rename(f"{kind}/code 7.nii.gz")

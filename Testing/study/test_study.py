@@ -1,16 +1,15 @@
 """The study, on small simulated people. The scores here are a test's, and nobody's opinion."""
 
-import csv
 import os
 import shutil
 from dataclasses import replace
-from html.parser import HTMLParser
 
 import numpy as np
 import pydicom
 import pytest
 from scipy import stats
 
+from Testing.study.outputs import Page, rows, values
 from VesselWallDenoiseLib import (
     VesselWallDenoiseError,
     denoise,
@@ -23,7 +22,7 @@ from VesselWallDenoiseLib import (
 from VesselWallDenoiseLib.errors import Cancelled
 from VesselWallDenoiseLib.inference.cards import CARD_FILE, fingerprint, read_card
 from VesselWallDenoiseLib.simulate.sample import sample_scan
-from VesselWallDenoiseLib.study.cohort import pair_people
+from VesselWallDenoiseLib.study.cohort import CohortFolders, pair_people
 from VesselWallDenoiseLib.study.scoring.session import ScoringSession
 
 pytest.importorskip("radiomics")
@@ -31,31 +30,7 @@ pytest.importorskip("radiomics")
 ODD_NAME = "=<img src=x onerror=f()> $a$ 山田"
 PEOPLE = [ODD_NAME, "p2", "p3"]
 OWN = "<b>$own^$"
-METHODS = ["input", "reference", "self-supervised", "unsupervised", OWN, "matched", "Gaussian blur"]
-
-
-class Page(HTMLParser):
-    def __init__(self, out):
-        super().__init__()
-        self.text, self.links = "", []
-        self.feed((out / "report.html").read_text("utf-8"))
-        self.text = " ".join(self.text.split())
-
-    def handle_starttag(self, tag, attributes):
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-        self.text += " "
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def rows(out, name, **wanted):
-    with (out / f"{name}.csv").open(encoding="utf-8-sig", newline="") as file:
-        return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
-
-
-def values(out, outcome, method):
-    return np.array([float(row["value"]) for row in rows(out, "values", outcome=outcome, method=method)])
+METHODS = ["input", "reference", "self-supervised", "unsupervised", OWN, "matched", "mix", "Gaussian blur"]
 
 
 def write_person(folder, name, seed):
@@ -96,7 +71,7 @@ def out(cohort, vwdenoise):
 
 def test_the_report_is_self_contained_and_has_every_figure_beside_it(out):
     page, figures = Page(out), list((out / "figures").glob("*.png"))
-    assert len(page.links) == len(figures) == 11
+    assert len(page.links) == len(figures) == 12
     assert all(link.startswith("data:image/png;base64,") for link in page.links)
     assert all(figure.with_suffix(".pdf").is_file() for figure in figures)
     for expected in (
@@ -104,6 +79,8 @@ def test_the_report_is_self_contained_and_has_every_figure_beside_it(out):
         read_card("unsupervised").checksum,
         "Nobody has scored",
         "too few people",
+        "Does the CycleGAN beat a plain mix?",
+        "Acquired voxel, mm (detected) 0.4 x 0.4 x 0.4",
     ):
         assert expected in page.text
     assert "alone: the fast scan has no reference scan" in page.text
@@ -113,6 +90,7 @@ def test_the_report_is_self_contained_and_has_every_figure_beside_it(out):
 def test_the_numbers_are_those_of_the_functions_that_the_panel_uses(cohort, out):
     fast, long = (read_volume(cohort / kind / "p2.nrrd") for kind in ("fast", "long"))
     images = {"input": fast, "self-supervised": denoise(fast), "matched": denoise(fast, match=long)}
+    images |= {"unsupervised": denoise(fast, model="unsupervised"), "mix": denoise(fast, strength=0.67)}
     for row in measure_rois(images, read_rois(cohort / "rois" / "p2.nrrd"), reference=long):
         (found,) = rows(out, "rois", person="p2", method=row.volume, roi=row.roi)
         assert float(found["snr"]) == pytest.approx(row.snr, rel=1e-4)
@@ -123,6 +101,20 @@ def test_a_paired_test_has_one_value_a_person(out):
     gains = values(out, "wall_snr", "self-supervised") - values(out, "wall_snr", "input")
     t = gains.mean() / (gains.std(ddof=1) / np.sqrt(3))
     assert (row["n"], float(row["p"])) == ("3", pytest.approx(2 * stats.t.sf(abs(t), 2)))
+
+
+def test_the_report_leads_with_the_agreement_of_thickness_with_the_long_scan(out):
+    differences = values(out, "wall_thickness_mm", "self-supervised") - values(
+        out, "wall_thickness_mm", "reference"
+    )
+    (row,) = rows(out, "agreement", outcome="wall_thickness_mm", method="self-supervised")
+    assert float(row["upper_limit"]) == pytest.approx(differences.mean() + 1.96 * differences.std(ddof=1))
+    text = Page(out).text
+    assert (
+        text.index("replace the long one?")
+        < text.index("limits of agreement were")
+        < text.index("findings hold?")
+    )
 
 
 def test_blur_is_exposed_by_its_lesions_its_walls_and_the_anatomy_that_it_removes(out):
@@ -158,7 +150,7 @@ def test_the_volumes_for_reading_tell_neither_method_nor_person(out):
     assert len({len(file.read_bytes().partition(b"\n\n")[0].splitlines()) for file in files}) == 1
     for file in (out / "reading").iterdir():
         text = file.name + file.read_bytes().partition(b"\n\n")[0].decode()
-        assert not any(word in text for word in (*METHODS, *PEOPLE, "Denoise"))
+        assert not any(word in text for word in (*METHODS, *PEOPLE, "Denoised"))
 
 
 def test_a_second_run_redoes_only_who_changed_and_picks_up_the_scores(cohort, out, vwdenoise, tmp_path):
@@ -174,7 +166,13 @@ def test_a_second_run_redoes_only_who_changed_and_picks_up_the_scores(cohort, ou
     assert result.stdout.count("already done") == 2
     assert values(again, "score_image_quality", "input").tolist() == [2, 0, 2]
     assert len(rows(again, "scores")) == 2 * (3 * len(METHODS) - 1)
-    assert "<i>AB, 40" in Page(again).text
+    assert {(row["kind"], row["volumes"], row["same_percent"]) for row in rows(again, "kappa")} == {
+        ("within", "5", "100.0")
+    }
+    assert {row["test"] for row in rows(again, "tests", outcome="score_image_quality")} == {"Wilcoxon"}
+    for expected in ("blinded to the arm and the person", "3, Excellent, with no artefact", "residual U-Net"):
+        assert expected in Page(again).text
+    assert "<i>AB, 46" in Page(again).text
     np.testing.assert_array_equal(values(again, "wall_snr", "matched"), values(out, "wall_snr", "matched"))
 
 
@@ -202,7 +200,7 @@ def test_names_pair_as_different_systems_and_slicer_spell_them(tmp_path):
         for name in names:
             (tmp_path / folder / name).touch()
     (tmp_path / "rois" / "c").mkdir()
-    people, unpaired = pair_people(*(tmp_path / folder for folder in files))
+    people, unpaired = pair_people(CohortFolders(*(tmp_path / folder for folder in files)))
     assert {person.name: len(person.rois) for person in people} == {"M\u00fcller": 1, "P01": 2, "c": 0}
     assert [line.partition(":")[0] for line in unpaired] == ["nobody.nrrd"]
 
@@ -214,6 +212,7 @@ def test_a_dicom_cohort_without_rois_is_resumed_names_its_bad_scan_and_shows_no_
         for file in (tmp_path / kind / "a").iterdir():
             header = pydicom.dcmread(file)
             header.PatientName, header.PatientID = "Secretname^Jo", "Secretid"
+            header.RepetitionTime, header.SeriesDescription = 2000, "Secretseries"
             header.save_as(file)
         (shutil.copytree(tmp_path / kind / "a", tmp_path / kind / "Cut") / "Secretname.dcm").write_bytes(b"0")
         (tmp_path / kind / f"{ODD_NAME}.nrrd").write_text("NRRD0004")
@@ -231,7 +230,12 @@ def test_a_dicom_cohort_without_rois_is_resumed_names_its_bad_scan_and_shows_no_
     assert list(results.failed) == [ODD_NAME, "Cut"]
     assert "Secretname.dcm" in results.failed["Cut"]
     page = Page(tmp_path / "out")
-    for expected in (f"{ODD_NAME} could not be studied", "need drawn ROIs", "no parenchyma ROI was drawn"):
+    for expected in (
+        f"{ODD_NAME} could not be studied",
+        "need drawn ROIs",
+        "no parenchyma ROI was drawn",
+        "Repetition time, ms 2000 2000",
+    ):
         assert expected in page.text
     assert all(link.startswith("data:") for link in page.links)
     before, after = (values(tmp_path / "out", "parenchyma_snr", each) for each in METHODS[0:3:2])
@@ -247,6 +251,14 @@ def test_a_dicom_cohort_without_rois_is_resumed_names_its_bad_scan_and_shows_no_
         ({"reference": "fast"}, "same folder"),
         ({"rois": "model"}, "no ROIs with a person's name"),
         ({"example": "nobody"}, "no person"),
+        ({"compare": {"Mix": "rois"}}, "empty or taken"),
+        ({"compare": {"other": "long"}}, "that of --fast or --reference"),
+        ({"read": ["blur"]}, "no arm 'blur'"),
+        ({"read": ["self-supervised:50"]}, "at most 1"),
+        ({"reference": None, "read": ["matched"]}, "no arm"),
+        ({"margins": {"thickness": 0.1}}, "wall_thickness_mm"),
+        ({"repeats": 20}, "from 0 to 1"),
+        ({"settings": "own.yaml"}, "Give --masks"),
     ],
 )
 def test_a_mistake_is_refused_before_anything_is_written(cohort, change, message, monkeypatch):

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -62,13 +61,6 @@ def write_csv(table: Table, path: Path | None, overwrite: bool) -> None:
     if path is not None:
         with atomic_write(path, overwrite=overwrite) as draft:
             draft.write_bytes(table.csv())
-
-
-def print_json(content: dict[str, Any]) -> None:
-    """Print one line of JSON, with `format_version` first."""
-    from ..measure.tables import JSON_FORMAT_VERSION
-
-    print(json.dumps({"format_version": JSON_FORMAT_VERSION, **content}, allow_nan=False))
 
 
 def print_table(table: Table) -> None:

@@ -10,7 +10,7 @@ from .terminal import progress_bar, stop_cleanly_when_killed
 
 def simulate(
     output: Annotated[
-        Path, typer.Argument(metavar="OUTPUT_DIR", help="Gets the folders fast, reference and rois.")
+        Path, typer.Argument(metavar="OUTPUT_DIR", help="Gets the folders fast, reference, rois and paths.")
     ],
     anatomy: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Real heads, one a person, instead of generated ones.")
@@ -23,7 +23,7 @@ def simulate(
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same cohort.")] = 0,
 ) -> None:
-    """Write a practice cohort: fast scans, long scans with slight motion, and ROIs."""
+    """Write a practice cohort: fast scans, long scans with slight motion, ROIs and paths."""
     from ..io import list_cohort
     from ..workflows.practice_cohort import write_practice_cohort
 

@@ -12,7 +12,7 @@ from ..volume import Volume
 from .acquisition import central_gain, complex_noise, zero_filled_magnitude
 from .anatomy import Anatomy, piece_with_tissue, without_own_noise
 from .compressed_sensing import Protocol, compressed_sense
-from .sample import ACQUIRED_MM, add_arteries, phantom_labels, vessel_phantom
+from .sample import ACQUIRED_MM, add_arteries, phantom_labels, phantom_path, vessel_phantom
 
 SHAPE = (32, 128, 128)
 """The acquired matrix. The scans are zero-filled to twice that in plane."""
@@ -27,6 +27,8 @@ class Person:
     reference: Volume
     labels: Volume
     """On the fast scan: 1 wall, 2 lumen, 3 CSF, 4 parenchyma."""
+    path: np.ndarray
+    """Two LPS points in the artery that has the plaque."""
 
 
 def is_simulated(fast_folder: Path) -> bool:
@@ -57,7 +59,8 @@ def simulate_person(
     else:
         fast = scanned(clean + FAST_NOISE * gain * complex_noise(SHAPE, rng))
     long = scanned(_moved(clean, rng) + LONG_NOISE * gain * complex_noise(SHAPE, rng))
-    return Person(fast, long, replace(fast, voxels=phantom_labels(clean, stored)))
+    path = (phantom_path(SHAPE)[:, ::-1] + 0.5) * ACQUIRED_MM - np.divide(fast.spacing, 2)
+    return Person(fast, long, replace(fast, voxels=phantom_labels(clean, stored)), path)
 
 
 def _moved(clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -93,6 +93,12 @@ def _arteries(shape: tuple[int, ...]) -> list[Artery]:
     ]
 
 
+def phantom_path(shape: tuple[int, ...]) -> np.ndarray:
+    """Two points in the lumen of the artery that has the plaque, as indices (k, j, i) on the grid `shape`."""
+    slices = [3, shape[0] - 4]
+    return np.c_[slices, _arteries(shape)[-1].path[slices]]
+
+
 def phantom_labels(clean: np.ndarray, stored: tuple[int, ...]) -> np.ndarray:
     """ROIs on the middle slice of what `add_arteries` drew, on the grid `stored`."""
     shape = clean.shape

@@ -2,125 +2,67 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+import logging
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from .. import measure
 from ..errors import InputError
 from ..inference.cards import fingerprint
-from ..inference.denoiser import Denoiser
-from ..io import read_rois, read_volume
+from ..io import read_masks, read_rois, read_volume
+from ..io.formats import image_extension
+from ..io.magnitude import check_magnitude
 from ..measure.geometry.scans import REFERENCE, Scan
 from ..measure.radiomics.ccc import ALL_FEATURES
+from ..measure.radiomics.people import mean_of_squares, on_common_scale
 from ..measure.radiomics.square_choice import PROPOSED_NOTE
-from ..measure.tables import Record
-from ..numerics.band import acquired_voxel_mm
-from ..numerics.levels import tissue_level
-from ..provenance import Provenance
+from ..measure.radiomics.tables import values_record
 from ..rois import Roi, SquareRoi, Tissue
+from ..volume import Volume
 from .cohort import PersonFiles
 from .measures import outcomes
+from .measures.acquisition import describe_acquisition
+from .measures.arteries import measure_along, read_paths
 from .measures.fidelity import measure_fidelity
 from .measures.parenchyma import propose_parenchyma
 from .measures.reference_detail import detail_correlations
-from .methods import BLUR_VOXELS, INPUT, MATCHED, SELF_SUPERVISED, ComparedMethods
+from .methods import ComparedMethods
+from .person_results import PersonResults
+from .plan import BLUR, INPUT, MATCHED, SELF_SUPERVISED, StudyPlan
 from .report.examples import ExampleImages, cut_examples
 from .scoring.volumes import code_of, volume_file, write_blinded
 
+_OTHER_NOISE_VOXELS = 2  # acquired voxels this far apart have independent noise
 
-@dataclass(frozen=True)
-class StudyPlan:
-    """What is done to every person."""
-
-    models: dict[str, Denoiser]
-    squares: int
-    seed: int
-    device: str
-    versions: dict[str, str]
-    reading_folder: Path
-    for_reading: bool
-    """Whether blinded volumes are written into `reading_folder`."""
-
-    @property
-    def weights(self) -> dict[str, str]:
-        """By method, the checksum of the weights that it uses. Methods without a network are absent."""
-        weights = {name: model.card.checksum for name, model in self.models.items()}
-        return weights | {MATCHED: weights[SELF_SUPERVISED]}
-
-
-@dataclass
-class PersonResults:
-    """One person's results, as plain data."""
-
-    person: str
-    codes: dict[str, str] = field(default_factory=dict)
-    """By method, the name of its volume in the blinded reading. The order is that of the examples."""
-    trained_on: list[str] = field(default_factory=list)
-    """The methods that were left out, because their model had seen this person."""
-    values: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
-    """By outcome, by method, and by part: an ROI or a reader."""
-    rois: list[Record] = field(default_factory=list)
-    features: list[Record] = field(default_factory=list)
-    facts: Record = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-    def add(self, outcome: outcomes.OutcomeMeasure, method: str, value: float | None, part: str = "") -> None:
-        """Keep one value of one ROI or reader, which `part` names. A missing value is passed over."""
-        if value is not None and np.isfinite(value):
-            self.values.setdefault(outcome.key, {}).setdefault(method, {})[part] = float(value)
-
-    @contextmanager
-    def trying(self, what: str) -> Iterator[None]:
-        """A measure that fails does not cost the person the others."""
-        try:
-            yield
-        except InputError as reason:
-            self.notes.append(f"No {what}. {reason}")
+logger = logging.getLogger(__name__)
 
 
 def study_person(
-    person: PersonFiles, plan: StudyPlan, progress: Callable[[float], None]
+    person: PersonFiles, plan: StudyPlan, studied: Mapping[str, str], progress: Callable[[float], None]
 ) -> tuple[PersonResults, ExampleImages]:
-    """Her results, and the slices for the report's pictures. `progress` gets the share that is done."""
+    """Her results, and the slices for the report's pictures.
+
+    `studied` gives the other people by their fingerprints. `progress` gets the share that is done.
+    """
     measured = PersonResults(person.name)
     drawn = [roi for path in person.rois for roi in read_rois(path)]
-    fast, long = read_volume(person.fast), read_volume(person.reference)
-    fingerprints = [fingerprint(fast), fingerprint(long)]
-    if len(set(fingerprints)) == 1:
-        raise InputError("The fast scan and the reference hold the same voxels. Give two separate scans.")
-    alignment = measure.align(fast, long)
-    for name, volume in ((INPUT, fast), (REFERENCE, long)):
-        if warning := volume.provenance.earlier_denoising:
-            measured.notes.append(f"The {name}: {warning}")
-    # The note above says it once. The denoiser would say it again for every model and piece.
-    fast, long = (replace(volume, provenance=Provenance()) for volume in (fast, long))
-    unseen = {
-        name: model
+    masks = [roi for path in person.masks for roi in read_masks(path, named=False)]
+    paths = read_paths(person.paths)
+    scans, fingerprints = _read_scans(measured, person, studied)
+    fast, long = scans[INPUT], scans.get(REFERENCE)
+    seen = {
+        name
         for name, model in plan.models.items()
-        if set(fingerprints).isdisjoint(model.card.training.get("scan_fingerprints", ()))
+        if not set(fingerprints.values()).isdisjoint(model.card.training.get("scan_fingerprints", ()))
     }
-    measured.trained_on = [name for name in plan.models if name not in unseen]
-    measured.trained_on += [MATCHED] * (SELF_SUPERVISED not in unseen)
-    level, steps = tissue_level(fast.voxels), acquired_voxel_mm(fast)
-    methods = ComparedMethods(
-        unseen, long, plan.models[SELF_SUPERVISED](long), BLUR_VOXELS * float(steps.min())
-    )
-    measured.facts = {
-        "shift_mm": alignment.shift_mm,
-        "rotation_degrees": alignment.rotation_degrees,
-        "gain": alignment.gain,
-        "anatomy_correlation": alignment.anatomy_correlation,
-        "tissue_level": level,
-        "blur_mm": methods.blur_mm,
-    }
-    progress(0.2)
-    results = {name: Scan(volume) for name, volume in methods.apply(fast).items()}
-    scans = {INPUT: Scan(fast), REFERENCE: Scan(long, alignment), **results}
-    progress(0.6)
+    measured.trained_on = [method for method, model in plan.model_of.items() if model in seen]
+    methods = ComparedMethods(plan, fast.volume, long.volume if long else None, measured.trained_on)
+    level, voxel_mm = methods.acquired.level, float(np.median(methods.acquired.voxel_mm))
+    measured.facts |= {"tissue_level": level, "blur_mm": methods.blur_mm}
+    results = methods.on_whole_scan(lambda done: progress(0.1 + 0.5 * done))
+    scans |= {name: Scan(volume, original=fast.volume) for name, volume in results.items()}
+    scans = {name: scans[name] for name in plan.methods if name in scans}
 
     regions: list[Roi] = [roi for roi in drawn if not isinstance(roi, SquareRoi)]
     parenchyma = [roi for roi in regions if roi.tissue == Tissue.PARENCHYMA]
@@ -128,46 +70,130 @@ def study_person(
         measured.facts["parenchyma"] = "drawn"
     else:
         with measured.trying("parenchyma ROIs"):
-            regions += propose_parenchyma(scans[INPUT], Scan(methods.clean_reference, alignment))
+            gap_mm = 0 if methods.acquired.has_thick_slices else _OTHER_NOISE_VOXELS * voxel_mm
+            acquired = [scan for name, scan in scans.items() if name not in results]
+            regions += propose_parenchyma(acquired, scans.get(SELF_SUPERVISED, scans[BLUR]), gap_mm)
             measured.facts["parenchyma"] = "proposed"
     _measure_rois(measured, scans, regions, level)
+    for number, (name, points) in enumerate(paths):
+        with measured.trying(f"figures along {name}"):
+            for row in measure_along(scans, points):
+                measured.arteries.append({"artery": name} | row)
+                for outcome in outcomes.ARTERY:
+                    measured.add(outcome, row["volume"], row[outcome.column], part=str(number))
     with measured.trying("BRISQUE"):
         _measure_brisque(measured, scans)
     with measured.trying("lesion test"):
-        kept = measure_fidelity(fast, steps, level, methods, plan.seed)
-        measured.facts |= {"lesions": kept.spots, "lesion_mm": kept.diameter_mm}
-        for name, removed in kept.removed.items():
-            measured.add(outcomes.LESIONS, name, 100 * kept.lesion_shares[name])
-            measured.add(outcomes.REMOVED_SD, name, 100 * removed.sd)
-            measured.add(outcomes.REMOVED_MEAN, name, 100 * removed.mean)
-            measured.add(outcomes.REMOVED_FADING, name, 100 * removed.fading)
-    with measured.trying("measure of the removed noise"):
-        voxel_mm = float(np.median(steps))
-        for name, value in detail_correlations(
-            scans[INPUT], scans[REFERENCE], results, level, voxel_mm
-        ).items():
-            measured.add(outcomes.REMOVED_ANATOMY, name, value)
-    with measured.trying("radiomics"):
-        _measure_radiomics(measured, scans, drawn, plan.squares, lambda done: progress(0.7 + 0.2 * done))
+        _measure_fidelity(measured, methods, plan.seed)
+    progress(0.7)
+    comparable = on_common_scale(scans, level)
+    if long:
+        with measured.trying("measure of the removed noise"):
+            versions = {
+                name: scan
+                for name, scan in scans.items()
+                if name not in (INPUT, REFERENCE) and _is_on_grid(scan, fast)
+            }
+            for name, value in detail_correlations(fast, long, versions, level, voxel_mm).items():
+                measured.add(outcomes.REMOVED_ANATOMY, name, value)
+        with measured.trying("radiomics"):
+            _measure_squares(
+                measured, comparable, drawn, plan.squares, lambda done: progress(0.7 + 0.2 * done)
+            )
+    if masks:
+        settings = plan.radiomics_settings
+        rows = measure.radiomics_features(scans if settings else comparable, masks, settings=settings)
+        measured.feature_values += map(values_record, rows)
+        measured.notes += dict.fromkeys(f"Radiomics of {row.roi}: {row.note}" for row in rows if row.note)
 
     measured.codes = _blind(scans, fingerprints, level, plan)
     return measured, cut_examples(list(scans.values()), regions, level)
 
 
-def _blind(scans: dict[str, Scan], fingerprints: list[str], level: float, plan: StudyPlan) -> dict[str, str]:
+def _read_scans(
+    measured: PersonResults, person: PersonFiles, studied: Mapping[str, str]
+) -> tuple[dict[str, Scan], dict[str, str]]:
+    """The scans that come from files, each placed on the fast one, and their fingerprints."""
+    fast = read_volume(person.fast)
+    measured.fingerprint = fingerprint(fast)
+    refuse_copy(measured, studied)
+    check_magnitude(fast)
+    if not np.nan_to_num(fast.voxels).any():
+        raise InputError("The fast scan is blank. Export it again.")
+    scans, fingerprints = {INPUT: Scan(fast)}, {INPUT: measured.fingerprint}
+
+    def add(name: str, volume: Volume) -> None:
+        own = fingerprint(volume)
+        if same := [each for each in (INPUT, REFERENCE) if fingerprints.get(each) == own]:
+            raise InputError(f"The {name} holds the same voxels as the {same[0]}. Give a separate scan.")
+        scans[name], fingerprints[name] = Scan(volume, measure.align(fast, volume)), own
+
+    if person.reference:
+        add(REFERENCE, read_volume(person.reference))
+    for name, path in person.compared.items():
+        volume = None
+        try:
+            add(name, volume := read_volume(path))
+        except InputError as reason:
+            cause = str(reason).replace("The reference", "It", 1).replace(f"The {name}", "It", 1)
+            if volume is None and not image_extension(path):  # scanners put patients' names in file names
+                logger.warning("%s", reason)
+                cause = "It cannot be read as one volume."
+            measured.refused.append(f"the image of {name} was not used. {cause}")
+    for name, scan in scans.items():
+        is_acquired = name in (INPUT, REFERENCE)
+        measured.acquisitions.append(
+            {"volume": name} | describe_acquisition(scan.volume, has_own_noise=is_acquired)
+        )
+        if is_acquired and (warning := scan.volume.provenance.earlier_denoising):
+            measured.notes.append(f"The {name}: {warning}")
+    if long := scans.get(REFERENCE):
+        keys = ("shift_mm", "rotation_degrees", "gain", "anatomy_correlation")
+        measured.facts |= {key: getattr(long.alignment, key) for key in keys}
+    return scans, fingerprints
+
+
+def refuse_copy(measured: PersonResults, studied: Mapping[str, str]) -> None:
+    """Raise InputError if her fast scan is another person's. `studied` gives people by their fingerprints."""
+    if (twin := studied.get(measured.fingerprint, measured.person)) != measured.person:
+        raise InputError(f"These scans are a copy of those of {twin}. Keep each person once.")
+
+
+def _is_on_grid(scan: Scan, fast: Scan) -> bool:
+    return scan.shape == fast.shape and np.allclose(scan.to_world, fast.to_world, atol=1e-2)
+
+
+def _blind(
+    scans: dict[str, Scan], fingerprints: dict[str, str], level: float, plan: StudyPlan
+) -> dict[str, str]:
     """Give each method's volume its code, and write those that the readers do not have yet."""
     # A code does not depend on names, so that scores outlive a person's or a model's new name.
-    made_by = plan.weights | {MATCHED: MATCHED + plan.weights[MATCHED]}
+    made_by = {method: plan.models[model].card.checksum for method, model in plan.model_of.items()}
+    made_by |= {name: f"{made_by[name]} at {strength}" for name, (_, strength) in plan.blends.items()}
+    made_by |= {name: fingerprints[name] for name in plan.compared if name in scans}
+    made_by[MATCHED] = MATCHED + made_by[SELF_SUPERVISED]
+    # Readers may have scored her volumes before she had a long scan.
+    sources = [[fingerprints[name] for name in (INPUT, REFERENCE) if name in scans], [fingerprints[INPUT]]]
     codes, missing = {}, {}
     for name, scan in scans.items():
-        codes[name], is_stored = code_of(
-            scan, f"{fingerprints} {made_by.get(name, name)}", plan.reading_folder
-        )
-        if plan.for_reading and not is_stored:
+        recipes = dict.fromkeys(f"{each} {made_by.get(name, name)}" for each in sources)
+        found = [code_of(scan, recipe, plan.reading_folder) for recipe in recipes]
+        codes[name], is_stored = max(found, key=lambda each: each[1])
+        if name in plan.read_arms and not is_stored:
             missing[codes[name]] = scan
     for code in sorted(missing):  # in this order, so that no file's age tells its method
         write_blinded(missing[code], level, volume_file(plan.reading_folder, code))
     return codes
+
+
+def _measure_fidelity(measured: PersonResults, methods: ComparedMethods, seed: int) -> None:
+    kept = measure_fidelity(methods, seed)
+    measured.facts |= {"lesions": kept.spots, "lesion_mm": kept.diameter_mm}
+    for name, removed in kept.removed.items():
+        measured.add(outcomes.LESIONS, name, 100 * kept.lesion_shares[name])
+        measured.add(outcomes.REMOVED_SD, name, 100 * removed.sd)
+        measured.add(outcomes.REMOVED_MEAN, name, 100 * removed.mean)
+        measured.add(outcomes.REMOVED_FADING, name, 100 * removed.fading)
 
 
 def _measure_rois(measured: PersonResults, scans: dict[str, Scan], regions: list[Roi], level: float) -> None:
@@ -193,7 +219,7 @@ def _measure_brisque(measured: PersonResults, scans: dict[str, Scan]) -> None:
         measured.add(outcomes.BRISQUE, name, score)
 
 
-def _measure_radiomics(
+def _measure_squares(
     measured: PersonResults,
     scans: dict[str, Scan],
     drawn: list[Roi],
@@ -214,6 +240,7 @@ def _measure_radiomics(
     measured.facts |= {"squares": len(result.squares), "squares_from": source}
     measured.notes += [note for note in result.notes if note != PROPOSED_NOTE]
     measured.features = measure.feature_table(result).records
+    measured.feature_values += map(values_record, mean_of_squares(result.values))
     for record in measure.group_table(result).records:
         if record["group"] == ALL_FEATURES:
             measured.add(outcomes.REPRODUCIBLE, record["volume"], record["reproducible"])

@@ -1,21 +1,23 @@
 """A cohort's results. The person is the unit: her ROIs, and her readers' scores, are averaged first."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..measure.geometry.scans import REFERENCE
+from ..measure.tables import Record
 from .measures import outcomes
 from .measures.outcomes import OutcomeMeasure
-from .methods import INPUT, SELF_SUPERVISED
-from .person import PersonResults
+from .person_results import PersonResults
+from .plan import INPUT, MIX, SELF_SUPERVISED
+from .scoring.kappa import reader_agreement
 from .scoring.key import BlindingKey
+from .scoring.reading_list import AGAIN, ReadingList
 from .scoring.scores import Score
-from .statistics import PairedTest, paired_test
+from .statistics import Agreement, PairedTest, agreement, holm, paired_test, rank_test
 
-BASELINES = (INPUT, REFERENCE, SELF_SUPERVISED)
-"""What the paper tests the other methods against."""
+BASELINES = (INPUT, REFERENCE, SELF_SUPERVISED, MIX)
+"""What the other methods are tested against: the paper's three, and the mix."""
 
 
 @dataclass
@@ -29,19 +31,40 @@ class StudyResults:
     """Why each of these people could not be studied."""
     failed_dicom: set[str] = field(default_factory=set)
     """Those whose reason stays out of the report: scanners put patients' names and UIDs in file names."""
-    scores: list[dict[str, object]] = field(default_factory=list)
+    margins: dict[str, float] = field(default_factory=dict)
+    """By outcome, the largest difference from the long scan that the user says would not matter."""
+    reading: ReadingList = field(default_factory=ReadingList)
+    scores: list[Record] = field(default_factory=list)
+    repeated_scores: list[Record] = field(default_factory=list)
+    """Those of second showings, which count only for a reader's agreement with herself."""
+    kappas: list[Record] = field(default_factory=list)
     unused_scores: int = 0
     """How many scores are of people who have left, or of volumes that the key does not know."""
     earlier_arms: list[str] = field(default_factory=list)
     """Volumes that were scored and then superseded, as by new weights. They have scores and nothing else."""
     _only_scored: list[PersonResults] = field(default_factory=list)
+    _tests: dict[str, dict[tuple[str, str], PairedTest]] = field(default_factory=dict, repr=False)
 
     @property
     def arms(self) -> list[str]:
         """The methods, and then the earlier arms."""
         return [*self.methods, *self.earlier_arms]
 
-    def add_scores(self, scores: Iterable[Score], key: BlindingKey) -> None:
+    @property
+    def baseline(self) -> str:
+        """What agreement is measured against: the long scan, or else the fast one."""
+        return REFERENCE if REFERENCE in self.methods else INPUT
+
+    @property
+    def visual(self) -> dict[str, OutcomeMeasure]:
+        """The outcome of each question that readers were asked, by its name."""
+        return {name: outcomes.of_question(each) for name, each in self.reading.questions.items()}
+
+    @property
+    def all_outcomes(self) -> list[OutcomeMeasure]:
+        return [*outcomes.MEASURED, *self.visual.values()]
+
+    def add_scores(self, scores: list[Score], key: BlindingKey) -> None:
         """Give each score to the person and the arm whose volume the reader saw."""
         shown: dict[str, list[tuple[str, str]]] = {}
         for measured in self.people:
@@ -49,15 +72,23 @@ class StudyResults:
                 shown.setdefault(code, []).append((measured.person, method))
         shown |= {code: [owner] for code, owner in key.earlier_arms(shown).items()}
         people = {each.person: each for each in self.people}
+        visual = self.visual
         for score in scores:
-            self.unused_scores += score.code not in shown
-            for person, arm in shown.get(score.code, ()):
+            code = score.code.removesuffix(AGAIN)
+            self.unused_scores += code not in shown
+            for person, arm in shown.get(code, ()):
+                about = {"person": person, "method": arm, "reader": score.reader}
+                row = about | {"criterion": score.criterion, "score": score.value}
+                if code != score.code:
+                    self.repeated_scores.append(row)
+                    continue
                 if person not in people:  # she failed in this run
                     people[person] = PersonResults(person)
                     self._only_scored.append(people[person])
-                people[person].add(outcomes.VISUAL[score.criterion], arm, score.value, part=score.reader)
-                about = {"person": person, "method": arm, "reader": score.reader}
-                self.scores.append(about | {"criterion": score.criterion, "score": score.value})
+                people[person].add(visual[score.criterion], arm, score.value, part=score.reader)
+                self.scores.append(row)
+        self.kappas = list(reader_agreement(scores, {code: owners[0][0] for code, owners in shown.items()}))
+        self._tests.clear()
         self.earlier_arms = sorted({str(row["method"]) for row in self.scores} - set(self.methods))
 
     def values(self, outcome: OutcomeMeasure, method: str) -> dict[str, float]:
@@ -74,28 +105,41 @@ class StudyResults:
         """The arms that have a value of this outcome for anyone."""
         return [method for method in self.arms if self.values(outcome, method)]
 
-    def pairs(self, outcome: OutcomeMeasure, method: str, other: str) -> np.ndarray:
-        """Two rows, with a column a person. Only an ROI or a reader that has both values counts."""
-        pairs = []
+    def paired_parts(self, outcome: OutcomeMeasure, method: str, other: str) -> list[np.ndarray]:
+        """For each person who has any, her ROIs, arteries or readers that have both values, as (parts, 2)."""
+        people = []
         for measured in self.people:
             ours, theirs = _parts(measured, outcome, method), _parts(measured, outcome, other)
             if shared := [(value, theirs[part]) for part, value in ours.items() if part in theirs]:
-                pairs.append(np.mean(shared, axis=0))
-        return np.reshape(pairs, (-1, 2)).T
+                people.append(np.array(shared))
+        return people
+
+    def pairs(self, outcome: OutcomeMeasure, method: str, other: str) -> np.ndarray:
+        """Two rows, with a column a person: the means of her `paired_parts`."""
+        return np.reshape([each.mean(0) for each in self.paired_parts(outcome, method, other)], (-1, 2)).T
+
+    def agreement(self, outcome: OutcomeMeasure, method: str) -> Agreement | None:
+        """Of `method` with the `baseline`, or None if nobody has both."""
+        people = self.paired_parts(outcome, method, self.baseline) if method != self.baseline else []
+        return agreement([each[:, 0] - each[:, 1] for each in people]) if people else None
 
     def test(self, outcome: OutcomeMeasure, method: str, other: str) -> PairedTest | None:
         """The paired test of `method` minus `other`, or None if nobody has both."""
         pairs = self.pairs(outcome, method, other)
-        return paired_test(*pairs) if pairs.size else None
+        return (rank_test if outcome.is_score else paired_test)(*pairs) if pairs.size else None
 
     def tests(self, outcome: OutcomeMeasure) -> dict[tuple[str, str], PairedTest]:
-        """Each method against each baseline, every pair once."""
-        return {
-            (method, baseline): test
-            for place, baseline in enumerate(BASELINES)
-            for method in self.arms
-            if method not in BASELINES[: place + 1] and (test := self.test(outcome, method, baseline))
-        }
+        """Each method against each baseline, every pair once, with Holm's adjustment over them all."""
+        if outcome.key not in self._tests:
+            tests = {
+                (method, baseline): test
+                for place, baseline in enumerate(BASELINES)
+                for method in self.arms
+                if method not in BASELINES[: place + 1] and (test := self.test(outcome, method, baseline))
+            }
+            adjusted = zip(tests.items(), holm([test.p for test in tests.values()]), strict=True)
+            self._tests[outcome.key] = {pair: replace(test, holm_p=p) for (pair, test), p in adjusted}
+        return self._tests[outcome.key]
 
     def feature_cccs(self) -> tuple[list[str], dict[str, np.ma.MaskedArray]]:
         """The features' names, and by method their CCCs as (person, feature), masked where undefined."""

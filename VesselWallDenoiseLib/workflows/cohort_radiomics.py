@@ -85,7 +85,8 @@ def cohort_radiomics(
             if reference:
                 alignment = measure.align(first, volumes[REFERENCE])
                 scans[REFERENCE] = Scan(volumes[REFERENCE], alignment) if register else scans[REFERENCE]
-            scans = on_common_scale(scans) if content is None else scans
+            level = tissue_level(first.voxels)
+            scans = on_common_scale(scans, level) if content is None else scans
             if masks:
                 regions = [roi for path in drawn[person] for roi in read_masks(path, named=False)]
                 result.values[person] = measure.radiomics_features(scans, regions, settings=content)
@@ -94,7 +95,7 @@ def cohort_radiomics(
                 found = measure.radiomics_concordance(scans, long, count=squares, settings=content)
                 result.values[person] = mean_of_squares(found.values)
             result.provenances[person] = {name: each.provenance for name, each in volumes.items()}
-            levels.append(tissue_level(first.voxels))
+            levels.append(level)
         except InputError as error:
             result.failed[person] = str(error)
         if progress:

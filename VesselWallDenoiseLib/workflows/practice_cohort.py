@@ -8,6 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..inference.working_grid import to_working_grid
 from ..io import atomic_write_folder, read_volume, write_volume
+from ..io.rois.markups import markups_text
 from ..simulate.cohort import MARK_FILE, simulate_person
 
 DEFAULT_SUBJECTS = 6
@@ -22,10 +23,10 @@ def write_practice_cohort(
     seed: int = 0,
     progress: Callable[[float], None] | None = None,
 ) -> int:
-    """Write each person's fast scan, long scan and ROIs, and give the number of people.
+    """Write each person's fast scan, long scan, ROIs and path, and give the number of people.
 
     Args:
-        folder: Gets the folders fast, reference and rois.
+        folder: Gets the folders fast, reference, rois and paths.
         heads: Real scans that supply the anatomy, in turn. Without them it is generated.
         subjects: How many people; by default one a head, or else 6.
         compressed_sensing: Undersample and reconstruct the fast scans.
@@ -47,6 +48,8 @@ def write_practice_cohort(
                 "rois": person.labels,
             }.items():
                 write_volume(volume, draft / kind / f"person{index + 1:02}.nii.gz")
+            (draft / "paths").mkdir(exist_ok=True)
+            (draft / "paths" / f"person{index + 1:02}.mrk.json").write_text(markups_text(person.path))
             if progress:
                 progress((index + 1) / count)
     return count

@@ -21,11 +21,11 @@ def independent_voxels(inside: np.ndarray, volume: Volume) -> float:
     """
     count = np.count_nonzero(inside)
     lengths = [count / np.count_nonzero(inside.any(axis=axis)) for axis in range(3)]
-    return float(count / np.minimum(lengths, _zero_filling_of(volume)).prod())
+    return float(count / np.minimum(lengths, zero_filling_of(volume)).prod())
 
 
-def _zero_filling_of(volume: Volume) -> np.ndarray:
-    """Remembered by a sample of the voxels, because the panel asks again whenever an ROI is dragged."""
+def zero_filling_of(volume: Volume) -> np.ndarray:
+    """The factors along (k, j, i). Remembered, as the panel asks again whenever an ROI is dragged."""
     from ...numerics.band import acquired_voxel_mm  # it imports scipy
 
     key = (volume.voxels.shape, hash(sparse_view(volume.voxels, 5000).tobytes()))

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...numerics.levels import tissue_level
 from ..geometry.scans import REFERENCE, Scan
 from .ccc import Concordance, concordance
 from .mask_features import FeatureValues
@@ -29,12 +28,12 @@ class PeopleConcordance:
     concordance: Concordance = field(repr=False)
 
 
-def on_common_scale(scans: Mapping[str, Scan]) -> dict[str, Scan]:
-    """One person's scans times one factor, which brings the first one's tissue level to 100.
+def on_common_scale(scans: Mapping[str, Scan], level: float) -> dict[str, Scan]:
+    """One person's scans times one factor, which brings her fast scan's tissue `level` to 100.
 
     MR units differ between people. Left in, that difference alone would make intensities seem to agree.
     """
-    factor = TISSUE_LEVEL / (tissue_level(next(iter(scans.values())).volume.voxels) or TISSUE_LEVEL)
+    factor = TISSUE_LEVEL / (level or TISSUE_LEVEL)
     return {
         name: replace(scan, alignment=replace(scan.alignment, gain=factor * scan.alignment.gain))
         for name, scan in scans.items()

@@ -1,10 +1,12 @@
 """The figures that a study gives for each person and method."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from ...errors import InputError
 from ...measure.radiomics.features import GROUPS
 from ...rois import Tissue
-from ..scoring.questions import DELINEATION, QUALITY
+from ..scoring.questions import PAPER_QUESTIONS, Question
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,9 @@ class OutcomeMeasure:
     tissue: Tissue | None = None
     """The ROI that it needs."""
     column: str = ""
-    """Its column in the ROI table."""
+    """Its column in the table of ROIs or of arteries."""
+    is_score: bool = False
+    """Scores are ordinal, and so get rank tests."""
 
 
 def _of_roi(tissue: Tissue, column: str, title: str, decimals: int) -> OutcomeMeasure:
@@ -37,6 +41,19 @@ WALL = [
     _of_roi(Tissue.WALL, "cnr_lumen", "Wall-lumen CNR", 1),
     _of_roi(Tissue.WALL, "cnr_csf", "Wall-CSF CNR", 1),
 ]
+ARTERY_THICKNESS, STENOSIS, PLAQUE, *_ = ARTERY = [
+    OutcomeMeasure(f"artery_{column}", title, decimals, column=column)
+    for column, title, decimals in (
+        ("median_thickness_mm", "Wall thickness along the artery, mm", 2),
+        ("stenosis_percent", "Stenosis, %", 1),
+        ("max_thickness_mm", "Greatest wall thickness, mm", 2),
+        ("least_diameter_mm", "Least lumen diameter, mm", 2),
+        ("normalised_wall_index", "Normalised wall index", 3),
+        ("remodelling_ratio", "Remodelling ratio", 2),
+        ("eccentricity", "Eccentricity", 2),
+    )
+]
+AGREEMENT = [THICKNESS, *ARTERY, EDGE]
 MEAN_CCC = {
     group: OutcomeMeasure(f"ccc_{group.replace(' ', '_')}", f"Mean CCC, {group}", 2) for group in GROUPS
 }
@@ -48,10 +65,24 @@ REMOVED_SD, REMOVED_MEAN, REMOVED_ANATOMY, REMOVED_FADING = REMOVED = [
     OutcomeMeasure("removed_anatomy", "Its correlation with the reference's detail", 3),
     OutcomeMeasure("removed_fading", "Contrast that edges lost with it, %", 1),
 ]
-VISUAL = {
-    kind: OutcomeMeasure(f"score_{kind.replace(' ', '_')}", f"{kind.capitalize()}, 0-3", 2)
-    for kind in (QUALITY, DELINEATION)
-}
 
 OF_ROIS = [*NOISES, *SNRS, *WALL]
-ALL = [*NOISES, *SNRS, BRISQUE, *WALL, *MEAN_CCC.values(), REPRODUCIBLE, LESIONS, *REMOVED, *VISUAL.values()]
+MEASURED = [*NOISES, *SNRS, BRISQUE, *WALL, *ARTERY, *MEAN_CCC.values(), REPRODUCIBLE, LESIONS, *REMOVED]
+
+
+def of_question(question: Question) -> OutcomeMeasure:
+    """The readers' score for one question."""
+    name, is_papers = question.name, question in PAPER_QUESTIONS
+    key = f"score_{name.replace(' ', '_')}" if is_papers else f"score: {name}"
+    title = f"{name.capitalize() if is_papers else name} (0-{question.scores[-1]})"
+    return OutcomeMeasure(key, title, 2, is_score=True)
+
+
+def check_margins(margins: Mapping[str, float]) -> None:
+    """Raise InputError unless each is a positive number for an outcome that has limits of agreement."""
+    keys = [outcome.key for outcome in AGREEMENT]
+    for key, margin in margins.items():
+        if key not in keys or not 0 < margin < float("inf"):
+            raise InputError(
+                f"The margin {key}={margin} needs a positive number, and one of: {', '.join(keys)}."
+            )

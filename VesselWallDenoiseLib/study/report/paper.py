@@ -6,10 +6,10 @@ from ...measure.geometry.scans import REFERENCE
 from ...measure.radiomics.ccc import ALL_FEATURES
 from ...measure.radiomics.features import FIRST_ORDER, TEXTURE, WAVELET
 from ..measures import outcomes
-from ..methods import INPUT, SELF_SUPERVISED, UNSUPERVISED
+from ..plan import INPUT, MATCHED, MIX, SELF_SUPERVISED, UNSUPERVISED
 from ..results import StudyResults
 from ..scoring.questions import DELINEATION, QUALITY
-from ..statistics import SIGNIFICANT, PairedTest
+from ..statistics import SIGNIFICANT, PairedTest, holm
 
 CCC = {
     INPUT: {FIRST_ORDER: (0.49, 0.28), TEXTURE: (0.50, 0.28), WAVELET: (0.47, 0.28)},
@@ -36,14 +36,16 @@ class Claim:
     better: str
     worse: str
     test: PairedTest | None
+    adjusted_p: float | None
+    """The larger of Holm's adjustments within the outcome, and across the claims of its table."""
 
     @property
     def verdict(self) -> str:
         if self.test is None:
             return "not measured"
-        if self.test.p is None:
+        if self.adjusted_p is None:
             return f"not tested: {self.test.note}"
-        if self.test.p >= SIGNIFICANT:
+        if self.adjusted_p >= SIGNIFICANT:
             return "no significant difference"
         return "holds" if self.test.difference > 0 else "the reverse holds"
 
@@ -54,4 +56,21 @@ def claims(results: StudyResults) -> list[Claim]:
     found = [(outcome, SELF_SUPERVISED, UNSUPERVISED) for outcome in (wall, parenchyma)]
     found += [(outcomes.MEAN_CCC[group], UNSUPERVISED, INPUT) for group in (TEXTURE, WAVELET)]
     found += [(outcomes.REPRODUCIBLE, UNSUPERVISED, SELF_SUPERVISED)]
-    return [Claim(*each, results.test(*each)) for each in found]
+    return _judged(results, found)
+
+
+def claims_over_mix(results: StudyResults) -> list[Claim]:
+    """What a CycleGAN must show to be worth its training. The first is its count of features."""
+    found = [(outcome, UNSUPERVISED, MIX) for outcome in (outcomes.REPRODUCIBLE, *outcomes.MEAN_CCC.values())]
+    return _judged(results, [*found, (outcomes.REPRODUCIBLE, MATCHED, MIX)])
+
+
+def _judged(results: StudyResults, found: list[tuple[outcomes.OutcomeMeasure, str, str]]) -> list[Claim]:
+    tests = [results.test(*each) for each in found]
+    across, judged = holm([test.p if test else None for test in tests]), []
+    for (outcome, better, worse), test, p in zip(found, tests, across, strict=True):
+        family = results.tests(outcome)
+        within = family.get((better, worse)) or family.get((worse, better))
+        adjusted = None if p is None or within is None else max(p, within.holm_p or 0)
+        judged.append(Claim(outcome, better, worse, test, adjusted))
+    return judged

@@ -12,9 +12,9 @@ from matplotlib.patheffects import withStroke
 from ...measure import noise_map
 from ...measure.geometry.scans import REFERENCE
 from ...volume import Volume
-from ..methods import INPUT
+from ..plan import INPUT
 from .examples import ExampleImages
-from .plots import WIDTH
+from .plots import WIDTH, wrapped
 
 _SCALE_BARS_MM = (1, 2, 5, 10, 20, 50)
 _OUTLINED = {"color": "white", "path_effects": [withStroke(linewidth=0.8, foreground="black")]}
@@ -65,7 +65,7 @@ class Pictures:
     ) -> Figure:
         sizes = [self._examples[f"mm {view}"] for view in self._views]
         shapes = [height / width for height, width in sizes]
-        tall = WIDTH / max(len(methods), 4) * sum(shapes) + (0.8 if legend else 0.3)
+        tall = WIDTH / max(len(methods), 4) * sum(shapes) + (0.9 if legend else 0.4)
         layout = ConstrainedLayoutEngine(w_pad=0.01, h_pad=0.02, wspace=0.01, hspace=0, compress=True)
         figure = Figure((WIDTH * min(1, len(methods) / 4), tall), layout=layout)
         grid = figure.subplots(len(sizes), len(methods), height_ratios=shapes, squeeze=False)
@@ -74,7 +74,9 @@ class Pictures:
             for axes, method in zip(grid[view], methods, strict=True):
                 image = axes.imshow(image_of(view, method), colour_map, extent=(0, width, height, 0))
                 image.set(clim=window, interpolation="bilinear")
-                axes.set(xlim=(0, width), ylim=(height, 0), title="" if view else method)
+                axes.set(
+                    xlim=(0, width), ylim=(height, 0), title="" if view else wrapped(method, len(methods))
+                )
                 axes.set_axis_off()
             bar = max((length for length in _SCALE_BARS_MM if length < width / 4), default=1)
             first = grid[view, 0]

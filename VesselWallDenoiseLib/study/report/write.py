@@ -11,14 +11,20 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ...io import atomic_write
+from ...measure import concordance_across_people
+from ...measure.radiomics.people import SQUARES, cautions_across_people
 from .. import methods
+from .. import plan as arms
 from ..measures import fidelity, outcomes, parenchyma
-from ..person import PersonResults, StudyPlan
+from ..person_results import PersonResults
+from ..plan import StudyPlan
 from ..results import StudyResults
+from ..statistics import fewest_for_rank_tests
 from . import paper, plots
 from .examples import ExampleImages
+from .networks import describe_model
 from .pictures import Pictures
-from .tables import make_tables
+from .tables import feature_values, make_tables, summarise_acquisitions
 
 REPORT_FILE = "report.html"
 _FIGURES_FOLDER = "figures"
@@ -43,9 +49,11 @@ def write_report(
     is_simulated: bool,
 ) -> None:
     """Replace the report, tables and figures in `out`. The pictures show the person `example`."""
-    tables = make_tables(results)
+    values, made_with = feature_values(results), plan.made_with
+    across_people = concordance_across_people(values)
+    tables = make_tables(results, values, across_people)
     for name, table in tables.items():
-        _replace(out / f"{name}.csv", table.csv() if table.records else None)
+        _replace(out / f"{name}.csv", table.made_with(made_with, "method").csv() if table.records else None)
     images = {}
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -67,6 +75,7 @@ def write_report(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    levels = [each.facts["tissue_level"] for each in results.people]
     page = pages.get_template("report.html").render(
         results=results,
         plan=plan,
@@ -74,13 +83,18 @@ def write_report(
         images=images,
         example=example,
         arteries=int(examples["arteries"]),
-        claims=paper.claims(results),
+        acquisitions=summarise_acquisitions(tables["acquisitions"].records),
+        cautions_across_people=cautions_across_people(across_people, plan.radiomics_settings, levels),
+        has_masks=any(row.roi != SQUARES for rows in values.values() for row in rows),
+        fewest_for_rank_tests=fewest_for_rank_tests,
+        describe_model=describe_model,
         is_simulated=is_simulated,
         today=date.today().isoformat(),
         outcomes=outcomes,
         paper=paper,
         lesion_contrast=fidelity.CONTRAST,
-        methods=methods,
+        arms=arms,
+        blur_voxels=methods.BLUR_VOXELS,
         parenchyma=parenchyma,
     )
     _replace(out / REPORT_FILE, page.encode(errors="replace"))
@@ -88,6 +102,7 @@ def write_report(
 
 def _figures(results: StudyResults, pictures: Pictures) -> Iterator[tuple[str, Figure | None]]:
     noise_beside_snr = [each for pair in zip(outcomes.NOISES, outcomes.SNRS, strict=True) for each in pair]
+    yield "agreement", plots.agreement_plots(results, outcomes.AGREEMENT)
     yield "slices", pictures.slices()
     yield "noise-and-snr", plots.outcome_plots(results, [*noise_beside_snr, outcomes.BRISQUE])
     yield "noise-maps", pictures.noise_maps()
@@ -96,10 +111,12 @@ def _figures(results: StudyResults, pictures: Pictures) -> Iterator[tuple[str, F
     yield "ccc-distribution", plots.ccc_distribution(results)
     yield "wall", plots.outcome_plots(results, outcomes.WALL)
     yield "thickness-agreement", plots.bland_altman(results, outcomes.THICKNESS)
+    yield "plaque-agreement", plots.bland_altman(results, outcomes.PLAQUE)
+    yield "stenosis-agreement", plots.bland_altman(results, outcomes.STENOSIS)
     yield "edge-agreement", plots.bland_altman(results, outcomes.EDGE)
     yield "fidelity", plots.outcome_plots(results, [outcomes.LESIONS, *outcomes.REMOVED])
     yield "removed-noise", pictures.removed_noise()
-    yield "scores", plots.outcome_plots(results, list(outcomes.VISUAL.values()))
+    yield "scores", plots.score_plots(results)
 
 
 def _replace(file: Path, content: bytes | None) -> None:
