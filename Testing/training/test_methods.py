@@ -6,18 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from scipy import ndimage
 
 from VesselWallDenoiseLib import denoise
 from VesselWallDenoiseLib.inference.cards import read_card
 from VesselWallDenoiseLib.inference.constrained import undersampled
 from VesselWallDenoiseLib.inference.networks import PaperUNet
-from VesselWallDenoiseLib.simulate.anatomy import Anatomy
 from VesselWallDenoiseLib.simulate.sample import vessel_phantom
 from VesselWallDenoiseLib.training.example_pool import ExamplePool
 from VesselWallDenoiseLib.training.generator_checks import check_generator, lesion_pattern
 from VesselWallDenoiseLib.training.settings import read_settings
-from VesselWallDenoiseLib.training.site_noise import measure_site_noise
 from VesselWallDenoiseLib.training.unsupervised import Discriminator
 
 RELEASED_MODEL = Path(__file__).parents[1] / "released" / "model" / "our-site"
@@ -94,23 +91,6 @@ def test_a_model_of_format_1_can_be_fine_tuned(trained):
     card = trained("self-supervised", start=RELEASED_MODEL, steps=3, patch_size=16, batch_size=1)
     assert set(card.networks) == {"volume", "slice"}
     assert error_of(card) < 1.1 * error_of(read_card(RELEASED_MODEL))
-
-
-def test_fine_tuning_starts_from_the_shipped_weights(trained, cohort):
-    card = trained(
-        "self-supervised", start="self-supervised", fast=cohort / "fast", steps=2, patch_size=16, batch_size=1
-    )
-    assert card.training["started_from"]["name"] == "self-supervised"
-    assert error_of(card) < 0.05
-
-
-def test_a_sites_noise_is_measured_without_pairs():
-    rng = np.random.default_rng(0)
-    streaks = ndimage.gaussian_filter1d(rng.normal(size=(32, 96, 96)), 2, axis=2)
-    fast, long = (vessel_phantom(streaks.shape, rng) for _ in range(2))
-    site = measure_site_noise([Anatomy(fast + 0.2 * streaks / streaks.std())], [Anatomy(long)])
-    assert site.sigma == pytest.approx(0.2, rel=0.15)
-    assert site.amplitudes[:, 32].mean() > 10 * site.amplitudes[:, :, 32].mean()
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ import pytest
 from VesselWallDenoiseLib.errors import VesselWallDenoiseError
 from VesselWallDenoiseLib.inference.cards import read_card
 from VesselWallDenoiseLib.training.run import train
-from VesselWallDenoiseLib.training.scans import ScanStore, split_people
+from VesselWallDenoiseLib.training.scans import ScanStore
 from VesselWallDenoiseLib.training.settings import TrainingSettings
+from VesselWallDenoiseLib.training.split import split_people
 
 TINY = {"widths": [8, 8], "patch_size": 16, "batch_size": 2, "validations": 2}
 
@@ -57,9 +58,24 @@ def test_settings_are_checked_before_anything_is_written(trained, tmp_path, sett
     assert not (tmp_path / "model").exists()
 
 
-def test_fourteen_people_split_as_in_the_paper():
+@pytest.mark.parametrize(
+    ("count", "preset", "sizes"),
+    [
+        (14, "paper", [10, 2, 2]),
+        (14, "default", [6, 2, 6]),
+        (3, "default", [2, 1, 0]),
+        (5, "default", [4, 1, 0]),
+        (6, "default", [2, 1, 3]),
+        (70, "default", [50, 10, 10]),
+    ],
+)
+def test_the_split_leaves_enough_test_people_for_a_study_or_none(count, preset, sizes):
+    split = split_people([people(range(count))], TrainingSettings(), preset)
+    assert [len(part) for part in (split.training, split.validation, split.test)] == sizes
+
+
+def test_the_split_follows_the_seed():
     split = split_people([people(range(14))] * 2, TrainingSettings())
-    assert [len(set(part)) for part in (split.training, split.validation, split.test)] == [10, 2, 2]
     assert len({*split.training, *split.validation, *split.test}) == 14
     assert (
         split
@@ -71,6 +87,21 @@ def test_fourteen_people_split_as_in_the_paper():
 def test_folders_of_different_people_each_get_a_validation_person():
     split = split_people([people("abc"), people("xyz")], TrainingSettings())
     assert [len(set(split.validation) & set(names)) for names in ("abc", "xyz")] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("method", "preset", "folders", "advice"),
+    [
+        ("self-supervised", "default", (), "Give --fast, --reference or both"),
+        ("self-supervised", "paper", ("fast",), "needs long scans"),
+        ("unsupervised", "default", ("fast",), "needs long scans"),
+        ("unsupervised", "default", ("reference",), "with --fast"),
+        ("wang", "default", ("fast", "reference"), "Leave out --fast"),
+    ],
+)
+def test_a_missing_or_needless_folder_is_named(cohort, tmp_path, method, preset, folders, advice):
+    with pytest.raises(VesselWallDenoiseError, match=advice):
+        train(method, preset=preset, out=tmp_path / "model", **{name: cohort / name for name in folders})
 
 
 def test_an_empty_folder_or_an_unreadable_scan_is_named(cohort, tmp_path):

@@ -1,6 +1,7 @@
 """`vwdenoise models`"""
 
 from ..inference.cards import DEFAULT_MODEL, shipped_cards
+from ..provenance import SOFTWARE
 
 
 def models() -> None:
@@ -13,3 +14,4 @@ def models() -> None:
             print(f"  {name}: {value}")
         print(f"  SHA-256: {card.checksum}")
         print(f"  Folder: {card.folder}\n")
+    print(SOFTWARE)

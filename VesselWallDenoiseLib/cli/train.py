@@ -23,8 +23,11 @@ class Preset(StrEnum):
 
 def train(
     method: Method,
-    reference: Annotated[Path, typer.Option(metavar="DIR", help="Long scans, one a person.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder. A stopped run there goes on.")],
+    reference: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Long scans, one a person. self-supervised can do without."),
+    ] = None,
     fast: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Fast scans. They need not align or pair with the long ones."),
@@ -58,8 +61,6 @@ def train(
         settings_file=settings,
     )
     if card:
-        figures = ", ".join(f"{name} {value:.3g}" for name, value in card.training["validation"].items())
-        print(f"Wrote {out}, with the weights of step {card.training['kept_step']}. Validation: {figures}.")
-        print(f"Use it with: --model {out.resolve()}")
+        print(f"Wrote {out}. Use it with: --model {out.resolve()}")
         for fault in card.training["faults"]:
             print(f"Do not use this model on patients' scans: {fault}")

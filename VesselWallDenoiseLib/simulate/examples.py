@@ -37,37 +37,19 @@ class Example(NamedTuple):
     """`findings.WALL` on walls, `findings.LESION` on plain lesions, and 0 elsewhere."""
 
 
-class SiteNoise(NamedTuple):
-    """Gaussian noise with a measured spectrum."""
-
-    sigma: float
-    amplitudes: np.ndarray
-    """Shaped like a 3D block, in FFT order, with a mean square of 1."""
-
-
-def random_example(
-    scans: Sequence[Anatomy], rng: np.random.Generator, site: SiteNoise | None = None, *, thick: bool = False
-) -> Example:
-    """A piece of one of `scans`, or of generated tissue, under a random kind and level of noise.
-
-    With `site`, most examples have that noise, and the rest keep the network general.
-    """
+def random_example(scans: Sequence[Anatomy], rng: np.random.Generator, *, thick: bool = False) -> Example:
+    """A piece of one of `scans`, or of generated tissue, under a random kind and level of noise."""
     kind = str(rng.choice(list(NOISE_KINDS), p=[shares[thick] for shares in NOISE_KINDS.values()]))
     sigma = _noise_level(kind, rng)
-    if site and rng.random() < 0.7:
-        kind, sigma = "site", site.sigma * log_uniform(rng, 0.7, 1.4)
     clean, walls, rings = _tissue(scans, sigma, rng, thick)
     shape = clean.shape
     outside = clean == 0
     clean *= np.exp(rng.normal(0, 0.12) + rng.uniform(0, 0.15) * smooth_field(shape, 80, rng))
     # Correlated noise hides a lesion better than its SD says.
-    hiding = {"compressed-sensing": 1.35, "coloured": 1.5, "site": 1.5}.get(kind, 1)
+    hiding = {"compressed-sensing": 1.35, "coloured": 1.5}.get(kind, 1)
     findings = add_lesions(clean, walls, hiding * sigma, rng, thick=thick)
 
-    if site and kind == "site":
-        noise = acquisition.filtered(rng.normal(0, sigma, BLOCK_SHAPE), site.amplitudes)
-        noisy = clean + noise[: len(clean)]
-    elif kind == "white":
+    if kind == "white":
         noisy = acquisition.white_noise(clean, sigma, rng)
     else:
         noisy, clean = _acquire(kind, clean, sigma, rng, thick)
@@ -139,7 +121,7 @@ def _acquire(
         noisy = image.real
     else:
         noisy = np.abs(image)
-        clean = _with_floor_in_tissue(np.abs(clean), gain * np.std((noisy - clean) / gain))
+        clean = with_floor_in_tissue(np.abs(clean), gain * np.std((noisy - clean) / gain))
     if kind == "zero-filled" or (kind == "compressed-sensing" and rng.random() < 0.25):
         # Inference works on the acquired grid, which it finds with a small margin.
         factors = np.where(np.arange(3) < thick, 1, rng.choice([1, 2], 3, p=[0.25, 0.75]))
@@ -156,7 +138,7 @@ def _acquire(
     return noisy, clean
 
 
-def _with_floor_in_tissue(clean: np.ndarray, sigma: np.ndarray) -> np.ndarray:
+def with_floor_in_tissue(clean: np.ndarray, sigma: np.ndarray) -> np.ndarray:
     """The noise floor of a magnitude image is to leave dark areas, such as a lumen, but not tissue.
 
     In flat tissue it cannot be told from signal, so a network that guessed would move the tissue's mean.

@@ -3,8 +3,10 @@
 import math
 import multiprocessing
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +22,10 @@ from .patches import BatchSource, BatchStream
 from .scans import TrainingCohort
 from .settings import TrainingSettings
 
+if TYPE_CHECKING:
+    from .model_checks import ModelScores
+
+_SCANS = {"volume": "3D scans", "stack": "thick slices", "slice": "slices"}
 _STEPS_A_LOG = 10
 """Reading a loss makes a GPU wait, so it is done only this often."""
 
@@ -28,24 +34,27 @@ _STEPS_A_LOG = 10
 class TrainingJob:
     settings: TrainingSettings
     reference: TrainingCohort
+    """The long scans or, where there are none, the fast scans without their noise."""
     fast: TrainingCohort | None
     start: ModelCard | None
     """The model whose weights training starts from."""
 
     @property
     def cohorts(self) -> list[TrainingCohort]:
-        return [cohort for cohort in (self.reference, self.fast) if cohort]
+        return [self.reference, *([self.fast] if self.fast and self.fast is not self.reference else [])]
 
 
 class ValidationResult(NamedTuple):
     """What validation found."""
 
     score: float
-    """The weights with the highest score are kept."""
+    """Of the weights without faults, those with the highest score are kept."""
     figures: dict[str, float]
     pictures: list[Tensor]
     """Batches of one shape, shown side by side."""
     faults: tuple[str, ...] = ()
+    words: str = ""
+    """The figures as the end of a sentence that begins "The new model". A gain in PSNR needs none."""
 
 
 class TrainingMethod(LightningModule):
@@ -53,6 +62,9 @@ class TrainingMethod(LightningModule):
     grid = "acquired"
     needs_fast_scans = False
     needs_denoised_references = False
+    learns_without_long_scans = False
+    begins_as_its_start = True
+    """Whether the weights of step 0 are the starting model, which is then delivered if none are better."""
     decays = True
     """Whether the learning rates warm up and then fall to zero as the budget runs out."""
     reconstruction: dict[str, float] | None = None
@@ -68,6 +80,7 @@ class TrainingMethod(LightningModule):
             "seconds": 0.0,
             "progress": 0.0,
             "validations": 0,
+            "start": None,
             "best": None,
         }
         self.latest: dict[str, float] = {}
@@ -90,6 +103,14 @@ class TrainingMethod(LightningModule):
     def calibration_batches(self, kind: str) -> list[np.ndarray]:
         """Typical inputs, from which the ranges of an int8 graph are set. With none it stays float32."""
         return []
+
+    def check_model(self, folder: Path) -> "ModelScores | None":
+        """The scores of a finished model, for a method whose graphs may differ from its networks."""
+        return None
+
+    def trusted_share(self) -> float:
+        """How much of the way from the starting weights to the best ones is delivered."""
+        return 1.0
 
     def validation_size(self, usual: int) -> int:
         """Fewer examples for a very short run, whose time validation would otherwise take."""
@@ -135,6 +156,8 @@ class TrainingMethod(LightningModule):
         return 1 if self.device.type == "cpu" else max(1, usable_cores() // self.settings.devices - 2)
 
     def on_train_start(self) -> None:
+        if not self.record["start"]:
+            self.record["start"] = self._validate()
         self._clock = time.monotonic()
         self.record["device"] = self.device.type
 
@@ -175,7 +198,7 @@ class TrainingMethod(LightningModule):
         )
         if (due := int(record["progress"] * self.settings.validations + 1e-9)) > record["validations"]:
             record["validations"] = due
-            self._validate()
+            self._keep_if_best(self._validate())
         if record["progress"] >= 1:
             self.trainer.should_stop = True
 
@@ -185,15 +208,16 @@ class TrainingMethod(LightningModule):
         patches = (settings.epochs or math.inf) * self.job.reference.training.slice_count
         return min(settings.steps or math.inf, patches / (settings.batch_size * self.trainer.world_size))
 
-    def _validate(self) -> None:
+    def _validate(self) -> dict[str, Any] | None:
+        """The present weights and their scores, in the first process."""
         if not self.trainer.is_global_zero:
-            return
+            return None
         self.networks.eval()
         with torch.no_grad(), self.trainer.precision_plugin.forward_context():
             result = self.validate_networks()
         self.networks.train()
-        self.latest, step, best = result.figures, self.record["steps"], self.record["best"]
-        for fault in result.faults:
+        self.latest, step = result.figures, self.record["steps"]
+        for fault in result.faults if step else ():
             print(f"Validation at step {step}: {fault}")
         writer = self.logger.experiment  # type: ignore[union-attr]
         for name, value in result.figures.items():
@@ -205,15 +229,20 @@ class TrainingMethod(LightningModule):
         writer.add_image(
             "samples", (torch.cat(slices, -1).flatten(0, 1).float() / 2).clamp(0, 1), step, dataformats="HW"
         )
-        if math.isfinite(result.score) and (best is None or result.score >= best["score"]):
-            weights = {name: tensor.cpu().clone() for name, tensor in self.exported_weights().items()}
-            self.record["best"] = {
-                "score": result.score,
-                "step": step,
-                "figures": result.figures,
-                "faults": list(result.faults),
-                "weights": weights,
-            }
+        listed = ", ".join(f"{name.replace('_', ' ')} {value:.2f}" for name, value in result.figures.items())
+        return {
+            "score": result.score,
+            "step": step,
+            "figures": result.figures,
+            "faults": list(result.faults),
+            "words": result.words or gain_in_words(result.figures) or f"scores {listed}",
+            "weights": {name: tensor.cpu().clone() for name, tensor in self.exported_weights().items()},
+        }
+
+    def _keep_if_best(self, validation: dict[str, Any] | None) -> None:
+        best = self.record["best"]
+        if validation and math.isfinite(validation["score"]) and not (best and beats(best, validation)):
+            self.record["best"] = validation
 
     def exported_weights(self) -> dict[str, Tensor]:
         return self.networks.state_dict()
@@ -222,10 +251,15 @@ class TrainingMethod(LightningModule):
         checkpoint["record"] = self.record
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.record = checkpoint["record"]
+        self.record |= checkpoint["record"]
 
     def on_device(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array, np.float32)).to(self.device)
+
+
+def beats(validation: dict[str, Any], other: dict[str, Any]) -> bool:
+    """Weights without faults beat any with faults. After that, the higher score wins."""
+    return (not validation["faults"], validation["score"]) > (not other["faults"], other["score"])
 
 
 def gain_in_decibels(noisy: Tensor, restored: Tensor, clean: Tensor) -> float:
@@ -234,3 +268,12 @@ def gain_in_decibels(noisy: Tensor, restored: Tensor, clean: Tensor) -> float:
         (image.float() - clean).square().flatten(1).mean(1) + 1e-5 for image in (noisy, restored)
     )
     return 10 * torch.log10(before / after).mean().item()
+
+
+def gain_in_words(figures: Mapping[str, float]) -> str:
+    """Such as "raises PSNR by 8.48 dB on 3D scans", from `{"volume_gain_db": 8.48}`."""
+    gains = {scans: figures[key] for kind, scans in _SCANS.items() if (key := f"{kind}_gain_db") in figures}
+    return " and ".join(
+        f"{'lowers' if gain < 0 else 'raises'} PSNR by {abs(gain):.2f} dB on {scans}"
+        for scans, gain in gains.items()
+    )

@@ -12,11 +12,13 @@ from ..errors import Cancelled, OutputError, TrainingError
 from ..inference.cards import CARD_FILE, DEFAULT_MODEL, ModelCard, read_card
 from ..io import atomic_write, check_output, list_cohorts
 from .baselines import PaperSelfSupervised, Wang
-from .method import TrainingJob, TrainingMethod
-from .model_folder import write_model
-from .scans import TrainingCohort, split_people
+from .cohorts import load_job
+from .delivery import deliver_model
+from .method import TrainingMethod
 from .self_supervised import SelfSupervised
 from .settings import read_settings
+from .site_tuning import SiteTuning
+from .split import split_people
 from .trainer import CHECKPOINT_FILE, make_trainer
 from .unsupervised import PaperUnsupervised, Unsupervised
 
@@ -34,8 +36,8 @@ _METHODS: dict[tuple[str, str], tuple[type[TrainingMethod], str]] = {
 def train(
     method: str,
     *,
-    reference: str | Path,
     out: str | Path,
+    reference: str | Path | None = None,
     fast: str | Path | None = None,
     preset: str = "default",
     start: str | Path | None = None,
@@ -45,70 +47,59 @@ def train(
     """Train a model into the folder `out`, or go on with the run that was stopped there.
 
     What is private (names, pictures of scans, the checkpoint) goes into the folder `OUT-run` beside it.
+    The run prints its device, and the scores of its start and of the new model. If the new model is not
+    the better one, `out` gets the starting model.
 
     Args:
         method: "self-supervised", "unsupervised" or "wang".
-        reference: A folder of long scans, one a person.
         out: The model folder to write. It must be new or empty.
+        reference: A folder of long scans, one a person. Only "self-supervised" can do without.
         fast: A folder of fast scans, which need not align or pair with the long ones.
         preset: "default" for our recipe, or "paper".
-        start: A shipped model or a model folder to fine-tune.
+        start: A shipped model or a model folder to fine-tune. With no `reference`, the default model.
         minutes: The time budget, to which the learning rate's schedule is fitted.
         settings_file: A TOML file that changes the preset.
 
     Returns:
-        The model's card; in the other processes of a distributed run, None.
+        The model's card, whose `training["outcome"]` holds the printed sentences. In the other processes
+        of a distributed run, None.
 
     Example:
+        >>> train("self-supervised", fast="fast", out="our-site")
         >>> train("self-supervised", reference="long", out="our-site", start="self-supervised", minutes=5)
     """
-    out = Path(out)
+    out, start = Path(out), start or (None if reference else DEFAULT_MODEL)
     settings = read_settings(
         method,
         preset,
         Path(settings_file) if settings_file else None,
         minutes=minutes,
         fine_tuning=bool(start),
+        has_long_scans=bool(reference),
     )
     kind, architecture = _METHODS[method, preset]
-    if kind.needs_fast_scans and not fast:
-        raise TrainingError(f"{method} learns from fast scans too. Give their folder with --fast.")
-    if fast and not (kind.needs_fast_scans or kind is SelfSupervised):
-        raise TrainingError("This recipe learns from long scans alone. Leave out --fast.")
+    _check_folders_given(kind, bool(reference), bool(fast))
     start_card = _starting_model(start or ("unsupervised" if kind is Unsupervised else None), architecture)
-    folders = list_cohorts(*filter(None, (reference, fast)))
-    split = split_people(folders, settings)
+    inputs = list(filter(None, (reference, fast)))
+    folders = list_cohorts(*inputs)
+    split = split_people(folders, settings, preset)
     run_folder = out.resolve().parent / f"{out.resolve().name}-run"
     if (out / CARD_FILE).exists():
         raise OutputError(f"{out} already holds a finished model. Choose another folder.")
-    inputs = list(filter(None, (reference, fast)))
     check_output(out, folder=True, inputs=inputs)
     check_output(run_folder, folder=True, overwrite=(run_folder / _PLAN_FILE).is_file(), inputs=inputs)
 
-    most_bytes = settings.memory_gb * 1e9 / len(folders)
-    cleaner = read_card(DEFAULT_MODEL).folder if kind.needs_denoised_references else None
-    cohorts = [
-        TrainingCohort.load(paths, split, kind.grid, most_bytes, model)
-        for paths, model in zip(folders, (cleaner, None), strict=False)
-    ]
-    seen = sorted(
-        {
-            each
-            for cohort in cohorts
-            for store in (cohort.training, cohort.validation)
-            for each in store.fingerprints
-        }
-    )
+    job, notes = load_job(kind, settings, start_card, folders, split, has_long_scans=bool(reference))
     plan = {
         "method": method,
         "preset": preset,
         "start": start_card and {"name": start_card.name, "checksum": start_card.checksum},
         "settings": settings.model_dump(exclude={"minutes"}),
         "split": asdict(split),
-        "scans": seen,
+        "scans": sorted({each for cohort in job.cohorts for each in cohort.fingerprints}),
     }
     seed_everything(settings.seed, verbose=False)
-    module = kind(TrainingJob(settings, cohorts[0], cohorts[1] if fast else None, start_card))
+    module = SiteTuning(job) if kind is SelfSupervised and job.fast else kind(job)
     trainer = make_trainer(settings, run_folder, several_losses=kind.needs_fast_scans)
     checkpoint = run_folder / CHECKPOINT_FILE
     if checkpoint.exists():
@@ -116,6 +107,8 @@ def train(
     elif trainer.is_global_zero:
         with atomic_write(run_folder / _PLAN_FILE, overwrite=True) as draft:
             draft.write_text(json.dumps(plan, indent=2), encoding="utf-8")
+    for note in notes if trainer.is_global_zero else ():
+        print(note, flush=True)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")  # advice about loaders, not for our users
         try:
@@ -126,9 +119,25 @@ def train(
             ) from stop
     if not trainer.is_global_zero:
         return None
-    card = write_model(module, plan, out)
+    card = deliver_model(module, plan, out, notes)
     checkpoint.unlink(missing_ok=True)
+    print(*card.training["outcome"][len(notes) :], sep="\n")
     return card
+
+
+def _check_folders_given(kind: type[TrainingMethod], has_reference: bool, has_fast: bool) -> None:
+    if kind.learns_without_long_scans:
+        if not (has_reference or has_fast):
+            raise TrainingError("There is nothing to learn from. Give --fast, --reference or both.")
+    elif not has_reference:
+        raise TrainingError(
+            "This recipe needs long scans. Give their folder with --reference. With fast scans alone, "
+            "train self-supervised with the default preset."
+        )
+    elif kind.needs_fast_scans and not has_fast:
+        raise TrainingError("This recipe learns from fast scans too. Give their folder with --fast.")
+    elif has_fast and not kind.needs_fast_scans:
+        raise TrainingError("This recipe learns from long scans alone. Leave out --fast.")
 
 
 def _check_same_plan(plan: dict[str, Any], run_folder: Path) -> None:

@@ -3,20 +3,22 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ..simulate.examples import BLOCK_SHAPE, STACK_SHAPE, SiteNoise, random_example
+from ..simulate.examples import BLOCK_SHAPE, STACK_SHAPE, random_example
 from .example_pool import ExamplePool
 from .loss import restoration_loss
 from .method import TrainingJob, TrainingMethod, ValidationResult, gain_in_decibels
+from .model_checks import ModelScores, check_model
 from .muon import ConvolutionMuon
 from .patches import Batch, BatchSource
+from .scan_noise import ScanNoise
 from .scans import ScanStore
-from .site_noise import measure_site_noise
 
 _USES_OF_A_VOXEL = 24
 _EXAMPLES_KEPT_A_PATCH = 80
@@ -45,7 +47,6 @@ class ExampleSource:
     """The examples that join the pools at each step, `rates` of each kind on average."""
 
     store: ScanStore
-    site_noise: SiteNoise | None
     rates: dict[str, float]
     calls: int = 0
 
@@ -61,26 +62,22 @@ class ExampleSource:
 
     def examples(self, kind: str, count: int, rng: np.random.Generator) -> np.ndarray:
         """Shaped (count, k, j, i, 3): the noisy block, the clean one and the labels of its findings."""
-        made = (
-            random_example(self.store.scans, rng, self.site_noise, thick=kind != "volume")
-            for _ in range(count)
-        )
+        made = (random_example(self.store.scans, rng, thick=kind != "volume") for _ in range(count))
         return np.stack([np.stack(example, -1) for example in made]).astype(np.float16)
 
 
 class SelfSupervised(TrainingMethod):
     summary = "For reading: removes as much noise as it can, and keeps walls and small lesions."
     needs_denoised_references = True
+    learns_without_long_scans = True
 
     def __init__(self, job: TrainingJob) -> None:
         super().__init__(job)
         for network in self.networks.values():
             network.gain.fill_(1)
-        self._site_noise = (
-            measure_site_noise(job.fast.training.scans, job.reference.training.scans) if job.fast else None
-        )
+        self.validation_noises: dict[str, list[ScanNoise]] = {}
         size = _EXAMPLES_KEPT_A_PATCH * self.settings.batch_size
-        self._pools = {kind: ExamplePool(size, kind == "volume") for kind in self.networks}
+        self.pools = {kind: ExamplePool(size, kind == "volume") for kind in self.networks}
 
     def describe_networks(self) -> dict[str, dict[str, Any]]:
         return residual_unets(self.settings.widths, self.settings.blocks)
@@ -110,7 +107,7 @@ class SelfSupervised(TrainingMethod):
             / _USES_OF_A_VOXEL
             for kind in self.networks
         }
-        return ExampleSource(self.job.reference.training, self._site_noise, rates)
+        return ExampleSource(self.job.reference.training, rates)
 
     def train_step(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         step = self.record["steps"]
@@ -118,8 +115,8 @@ class SelfSupervised(TrainingMethod):
         losses = {}
         for kind, network in self.networks.items():
             if kind in batch:
-                self._pools[kind].add(batch[kind])
-            patches = self._pools[kind].patches(self.settings.batch_size, self._patch_sides(kind), rng)
+                self.pools[kind].add(batch[kind])
+            patches = self.pools[kind].patches(self.settings.batch_size, self._patch_sides(kind), rng)
             if kind == "slice":
                 patches = _as_slices(patches)
             elif kind == "stack" and step % _STEPS_A_SINGLE_SLICE_STEP == 0:  # a 2D image has no neighbours
@@ -131,14 +128,14 @@ class SelfSupervised(TrainingMethod):
         )
         return losses
 
+    def make_validation_examples(self, kind: str, rng: np.random.Generator) -> np.ndarray:
+        source = ExampleSource(self.job.reference.validation, {})
+        return source.examples(kind, self.validation_size(_VALIDATION_EXAMPLES), rng)
+
     @cached_property
     def _validation_examples(self) -> dict[str, np.ndarray]:
         rng = np.random.default_rng(self.settings.seed)
-        source = ExampleSource(self.job.reference.validation, self._site_noise, {})
-        return {
-            kind: source.examples(kind, self.validation_size(_VALIDATION_EXAMPLES), rng)
-            for kind in self.networks
-        }
+        return {kind: self.make_validation_examples(kind, rng) for kind in self.networks}
 
     def validate_networks(self) -> ValidationResult:
         figures = {}
@@ -152,6 +149,9 @@ class SelfSupervised(TrainingMethod):
             figures[f"{kind}_gain_db"] = gain_in_decibels(noisy, restored, clean)
             pictures = pictures or [noisy, restored, clean]
         return ValidationResult(sum(figures.values()), figures, pictures)
+
+    def check_model(self, folder: Path) -> ModelScores:
+        return check_model(folder, self._validation_examples, self.validation_noises)
 
     def calibration_batches(self, kind: str) -> list[np.ndarray]:
         blocks = self._validation_examples[kind][..., 0].astype(np.float32)

@@ -56,18 +56,25 @@ _PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("wang", "default"): {**_WANG, "minutes": 15},
     ("wang", "paper"): {**_WANG, "epochs": 200},
 }
-_FINE_TUNING = {"minutes": 5, "learning_rate": 0.002}
+_FINE_TUNING = {"minutes": 5, "learning_rate": 0.002, "batch_size": 4, "validations": 2}
+_MINUTES_WITHOUT_LONG_SCANS = 2
 
 
 def read_settings(
-    method: str, preset: str, file: Path | None, *, minutes: float | None, fine_tuning: bool
+    method: str,
+    preset: str,
+    file: Path | None,
+    *,
+    minutes: float | None,
+    fine_tuning: bool,
+    has_long_scans: bool = True,
 ) -> TrainingSettings:
     """The preset of a method, changed by the TOML `file` and then by `minutes`."""
     if (method, preset) not in _PRESETS:
         raise TrainingError(f"The methods are {', '.join(METHODS)}, and the presets {', '.join(PRESETS)}.")
     defaults = _PRESETS[method, preset]
     if fine_tuning and (method, preset) == ("self-supervised", "default"):
-        defaults = _FINE_TUNING
+        defaults = _FINE_TUNING | ({} if has_long_scans else {"minutes": _MINUTES_WITHOUT_LONG_SCANS})
     try:
         changes = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file else {}
     except (OSError, ValueError) as error:
