@@ -16,6 +16,8 @@ _LUMEN_RADIUS_MM = 1.5
 _WALL_LENGTH_MM = 4.0
 _SUBVOXELS = 5
 _GAP_VOXELS = 5
+_FULL = 0.8
+"""A box is full if it holds this share of the tissue that the fullest does."""
 
 
 @dataclass(frozen=True)
@@ -116,13 +118,21 @@ def insert(voxels: np.ndarray, voxel_mm: np.ndarray, finding: Finding, rng: np.r
     return Insertion(voxels.shape, copies)
 
 
-def fullest_piece(voxels: np.ndarray, sides: Sequence[int], level: float = 1.0) -> Box:
+def fullest_piece(voxels: np.ndarray, sides: Sequence[int]) -> Box:
     """The box of these `sides`, or as much of it as fits, that holds the most tissue."""
+    return full_pieces(voxels, sides, 1)[0]
+
+
+def full_pieces(voxels: np.ndarray, sides: Sequence[int], count: int) -> list[Box]:
+    """The fullest box, and then others that hold much tissue, each as far as it can be from those before."""
     sizes = np.minimum(sides, voxels.shape)
     steps = np.maximum(sizes // 12, 1)
     sample = voxels[tuple(slice(None, None, step) for step in steps)]
-    is_tissue = (np.abs(sample / level - 1) < 0.35).astype(np.float32)
+    is_tissue = (np.abs(sample - 1) < 0.35).astype(np.float32)
     filled = ndimage.uniform_filter(is_tissue, sizes // steps, mode="constant")
-    middle = np.array(np.unravel_index(filled.argmax(), filled.shape)) * steps
-    starts = np.clip(middle - sizes // 2, 0, voxels.shape - sizes)
-    return tuple(map(slice, starts.tolist(), (starts + sizes).tolist()))
+    is_full = filled >= _FULL * filled.max()
+    starts = np.clip(np.argwhere(is_full) * steps - sizes // 2, 0, voxels.shape - sizes)
+    chosen = [starts[filled[is_full].argmax()]]
+    while len(chosen) < count:
+        chosen.append(starts[np.linalg.norm(starts[:, None] - chosen, axis=2).min(axis=1).argmax()])
+    return [tuple(map(slice, start.tolist(), (start + sizes).tolist())) for start in chosen]

@@ -13,12 +13,11 @@ from ..inference.cards import DEFAULT_MODEL
 from ..inference.denoiser import Denoiser, Progress
 from ..inference.working_grid import WorkingScan
 from ..io.magnitude import kind_by_voxels
-from ..numerics.band import acquired_voxel_mm
 from ..numerics.levels import flat_tissue_noise
 from ..provenance import MadeWith, Provenance
 from ..volume import Volume
-from .detection_limit import faintest_contrast
-from .insertion import SPOT_MM, WALL_MM, Box, fullest_piece, sphere, wall
+from .detection_limit import SPREADS, faintest_contrast
+from .insertion import SPOT_MM, WALL_MM, Box, full_pieces, sphere, wall
 from .noise_level import is_plain_tissue, probe_response, share_removed
 from .removed_noise import check_removed_noise
 
@@ -26,6 +25,8 @@ _PIECE, _PIECE_OF_THICK_SLICES = (32, 72, 96), (6, 128, 128)
 """In acquired voxels: where findings are added."""
 _FAINTEST_USABLE_WALL = 0.35
 """A healthy wall stands about 0.5 of the brain's level above the CSF around it."""
+_COARSEST_USABLE_MM = 1.5
+"""Past this, a whole artery with its wall spans under three voxels."""
 _MOST_NOISE_LEFT = 0.6
 _VISIBLE_NOISE = 0.045
 _NOISE_IN_FLAT_TISSUE = 0.9
@@ -144,19 +145,19 @@ def check_scan(
     def denoise(piece: np.ndarray) -> np.ndarray:
         return denoiser.on_working_grid(piece, scan, lambda done: report(0.9))
 
-    piece = np.ascontiguousarray(noisy[fullest_piece(clean, _PIECE_OF_THICK_SLICES if thick else _PIECE)])
-    clean_piece = denoise(piece)
+    boxes = full_pieces(clean, _PIECE_OF_THICK_SLICES if thick else _PIECE, len(SPREADS))
+    pieces = [(piece := np.ascontiguousarray(noisy[box]), denoise(piece)) for box in boxes]
+    piece, clean_piece = pieces[0]
     tissue = is_plain_tissue(clean_piece)
     seen = removed.sd / np.sqrt(
         share_removed(*probe_response(piece, clean_piece, denoise, tissue, thick), tissue)
     )
     # Noise that the model takes for anatomy still shows in the flattest tissue.
-    before, after = (flat_tissue_noise(each) for each in (piece, clean_piece))
+    before, after = (flat_tissue_noise(each, thick=thick) for each in (piece, clean_piece))
     noise_is_left = after > max(_MOST_NOISE_LEFT * before, _VISIBLE_NOISE)
     noise = max(float(seen), _NOISE_IN_FLAT_TISSUE * before)
     spot, thin_wall = (
-        faintest_contrast(finding, piece, clean_piece, denoise, scan.voxel_mm, noise)
-        for finding in (sphere(), wall())
+        faintest_contrast(finding, pieces, denoise, scan.voxel_mm, noise) for finding in (sphere(), wall())
     )
     regions = tuple(
         FadedRegion(tuple((scan.to_world @ [*(corner + index), 1])[:3].tolist()), fading)
@@ -168,12 +169,14 @@ def check_scan(
         weights=denoiser.card.short_checksum,
         noise_sd=noise * scan.level,
         snr=1 / noise if noise else None,
-        acquired_mm=tuple(acquired_voxel_mm(volume)[::-1].tolist()),
+        acquired_mm=tuple(
+            np.insert(scan.voxel_mm[1:], scan.slice_axis or 0, scan.voxel_mm[0])[::-1].tolist()
+        ),
         faintest_spot=spot,
         faintest_wall=thin_wall,
         fading=removed.fading,
         faded_regions=regions,
-        cautions=tuple(_cautions(volume, thin_wall, noise_is_left, regions)),
+        cautions=tuple(_cautions(volume, scan, thin_wall, noise_is_left, regions)),
         planes=_middle_planes(scan, noisy, clean),
     )
 
@@ -192,13 +195,19 @@ def _box_of_tissue(voxels: np.ndarray) -> Box:
 
 
 def _cautions(
-    volume: Volume, faintest_wall: float | None, noise_is_left: bool, regions: tuple[FadedRegion, ...]
+    volume: Volume,
+    scan: WorkingScan,
+    faintest_wall: float | None,
+    noise_is_left: bool,
+    regions: tuple[FadedRegion, ...],
 ) -> Iterator[str]:
     if kind := volume.provenance.not_magnitude or kind_by_voxels(volume.voxels):
         yield f"This is not a magnitude image: it seems to be {kind}. Do not trust the result."
     if warning := volume.provenance.earlier_denoising:
         yield warning
-    if faintest_wall and faintest_wall > _FAINTEST_USABLE_WALL:
+    if np.median(scan.voxel_mm) > _COARSEST_USABLE_MM:
+        yield "The voxels of this scan are too large to show a thin wall, with or without denoising."
+    elif faintest_wall and faintest_wall > _FAINTEST_USABLE_WALL:
         yield "This scan is too noisy for thin walls: a healthy wall may fade or break up in the result."
     if noise_is_left:
         yield "Much noise is left in the result. It is of a kind that the model does not know."

@@ -100,7 +100,7 @@ class Denoiser:
         `wanted` is the `texture_of` a reference to match.
         """
         result = scan.to_stored_grid(self._textured(scan.voxels, clean, scan, wanted))
-        restore_special_voxels(result, volume.voxels)
+        restore_special_voxels(result, volume.voxels, scan.mask)
         return result
 
     def texture_of(self, reference: Volume) -> Texture:

@@ -30,6 +30,8 @@ class WorkingScan:
     """The axis of the stored scan that runs across its slices, if they are thick."""
     to_world: np.ndarray
     """The 4 x 4 matrix that takes an index of `voxels`, in the order of its axes, to LPS millimetres."""
+    mask: np.ndarray | None
+    """Where the stored scan is blanked, if anywhere."""
     _stored: np.ndarray
     _unmasked: np.ndarray
 
@@ -109,15 +111,15 @@ def to_working_grid(volume: Volume, grid: str = "acquired", *, slice_by_slice: b
     def slices_first(voxels: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(np.moveaxis(voxels, axis or 0, 0))
 
-    mask = find_mask(stored) if shape != stored.shape else None
-    if mask is not None:
+    mask = find_mask(stored)
+    if mask is not None and shape != stored.shape:
         stored = extend_into(stored, mask, math.ceil(_FADE_VOXELS * max(np.divide(stored.shape, shape))))
     voxels = unmasked = slices_first(resample(stored, shape) / np.float32(level))
-    if mask is not None:
+    if mask is not None and shape != stored.shape:
         voxels = np.where(slices_first(mask[np.ix_(*nearest_indices(mask.shape, shape))]), 0, unmasked)
     zooms = np.divide(stored.shape, shape)
     to_stored = np.diag([*zooms, 1])
     to_stored[:3, 3] = (zooms - 1) / 2
     order = [axis or 0, *(other for other in range(4) if other != (axis or 0))]
     to_world = (volume.index_to_world[:, [2, 1, 0, 3]] @ to_stored)[:, order]
-    return WorkingScan(voxels, level, axis, to_world, stored, unmasked)
+    return WorkingScan(voxels, level, axis, to_world, mask, stored, unmasked)

@@ -22,9 +22,12 @@ def tissue_level(voxels: np.ndarray) -> float:
     return float(level)
 
 
-def flat_tissue_noise(voxels: np.ndarray, width: int = 4) -> float:
-    """The SD about a linear trend, in the flattest cubes of tissue. Right for coloured noise too."""
-    sides = [min(width, size) for size in voxels.shape]
+def flat_tissue_noise(voxels: np.ndarray, *, thick: bool = False) -> float:
+    """The SD about a linear trend, in the flattest cubes of tissue. Right for coloured noise too.
+
+    With `thick` slices across the first axis, whose anatomy differs from one to the next, it takes squares.
+    """
+    sides = np.minimum((1, 7, 7) if thick else 4, voxels.shape).tolist()
     counts = [size // side for size, side in zip(voxels.shape, sides, strict=True)]
     cubes = voxels[tuple(slice(count * side) for count, side in zip(counts, sides, strict=True))]
     cubes = cubes.reshape(counts[0], sides[0], counts[1], sides[1], counts[2], sides[2])
@@ -34,5 +37,7 @@ def flat_tissue_noise(voxels: np.ndarray, width: int = 4) -> float:
     if not len(cubes) or cubes.shape[1] <= trend.shape[1]:
         return 0.0
     residuals = cubes - cubes @ (trend @ np.linalg.pinv(trend)).astype(np.float32)
-    variances = np.sum(residuals**2, axis=1) / (cubes.shape[1] - trend.shape[1])
-    return float(np.sqrt(np.percentile(variances, 2) / 0.65))  # pure noise has its 2nd percentile at 0.65
+    freedom = cubes.shape[1] - np.linalg.matrix_rank(trend)
+    # The 2nd percentile of the variances of pure noise (Wilson and Hilferty 1931).
+    expected = (1 - 2 / (9 * freedom) - 2.054 * np.sqrt(2 / (9 * freedom))) ** 3
+    return float(np.sqrt(np.percentile(np.sum(residuals**2, axis=1), 2) / freedom / expected))

@@ -61,15 +61,16 @@ def extend_into(voxels: np.ndarray, missing: np.ndarray, layers: int) -> np.ndar
     return filled
 
 
-def restore_special_voxels(result: np.ndarray, original: np.ndarray) -> None:
-    """In place: masks, NaNs and infinities stay, and a magnitude image gets no negative value."""
-    if not any((plane < 0).any() for plane in original):
+def restore_special_voxels(result: np.ndarray, original: np.ndarray, mask: np.ndarray | None) -> None:
+    """In place: the `mask`, NaNs and infinities stay, and a magnitude image gets no negative value."""
+    if original.dtype.kind == "u" or not any((plane < 0).any() for plane in original):
         np.maximum(result, 0, out=result)
-    if (mask := find_mask(original)) is not None:
+    if mask is not None:
         result[mask] = 0
     if original.dtype.kind == "f":
         for result_plane, plane in zip(result, original, strict=True):
-            np.copyto(result_plane, plane, where=~np.isfinite(plane), casting="unsafe")
+            if not (is_finite := np.isfinite(plane)).all():
+                np.copyto(result_plane, plane, where=~is_finite, casting="unsafe")
 
 
 def _neighbours(array: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from ..inference.denoiser import Denoiser
 from ..inference.strength import blend
 from ..inference.texture import Texture
 from ..inference.working_grid import WorkingScan
-from ..numerics.missing import fill_bad_voxels, restore_special_voxels
+from ..numerics.missing import fill_bad_voxels, find_mask, restore_special_voxels
 from ..numerics.resampling import resample
 from ..provenance import Provenance
 from ..volume import Volume
@@ -104,5 +104,5 @@ class ComparedMethods:
         blurred = ndimage.gaussian_filter(
             fill_bad_voxels(noisy), self.blur_mm / steps, output=np.float32, truncate=3
         )
-        restore_special_voxels(blurred, noisy)
+        restore_special_voxels(blurred, noisy, find_mask(noisy))
         return blends | {BLUR: blurred}

@@ -120,4 +120,14 @@ def _in_int8(model: onnx.ModelProto, calibration: Sequence[np.ndarray], is_bound
             )
         finally:
             logging.disable(logging.NOTSET)
-        return path.read_bytes()
+        quantised = onnx.load(path)
+    return _without_unused_constants(quantised).SerializeToString()
+
+
+def _without_unused_constants(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The bounds of each Clip that became a range are left over, and ONNX Runtime would warn of each."""
+    used = {name for node in model.graph.node for name in node.input}
+    for node in list(model.graph.node):
+        if node.op_type == "Constant" and node.output[0] not in used:
+            model.graph.node.remove(node)
+    return model

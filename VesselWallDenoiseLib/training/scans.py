@@ -73,7 +73,7 @@ class ScanStore:
         self.has_thick_slices |= scan.has_thick_slices
         # A new Denoiser each time: its threads would not survive the fork of a worker.
         denoised = Denoiser(self._model, "cpu").on_working_grid(voxels, scan) if self._model else None
-        anatomy = Anatomy(voxels, flat_tissue_noise(voxels), denoised)
+        anatomy = Anatomy(voxels, flat_tissue_noise(voxels, thick=scan.has_thick_slices), denoised)
         self.scans.append(_without_noise(anatomy) if self._drops_noise else anatomy)
         self._held.append(path)
         while len(self.scans) > 1 and sum(scan.voxels.nbytes for scan in self.scans) > self._most_bytes:
