@@ -57,9 +57,10 @@ def site_scores(site, model, heads):
 def spot_rates(site, model):
     """In a million voxels of flat tissue: the worse of two levels of Rician noise, and the site's noise."""
     rician = max(false_spots.scores(ours(model), "3D", level)["spots"] for level in false_spots.LEVELS)
-    noisy = scanned_at(site, "flat", np.ones((64, 128, 128), np.float32))
+    # With no grain at all, tissue under streaks would be taken for a zero-filled scan.
+    noisy = scanned_at(site, "flat", np.random.default_rng(0).normal(1, 0.02, SHAPE).astype(np.float32))
     at_site = false_spots.spots_a_million(denoise(noisy, model=model, device="cpu"), noisy.std())
-    return f"{rician:.1f}", f"{at_site:.0f}"
+    return f"{rician:.1f}", f"{at_site:.1f}"
 
 
 def tuned(folder, out, start, steps, **folders):

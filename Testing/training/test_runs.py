@@ -84,6 +84,11 @@ def test_the_split_follows_the_seed():
     )
 
 
+def test_the_settings_name_a_person_in_any_case_and_with_accents_as_any_system_stores_them():
+    split = split_people([people(["Mu\u0308ller", "b", "c"])], TrainingSettings(test=("MÜLLER",)))
+    assert split.test == ("Mu\u0308ller",)
+
+
 def test_folders_of_different_people_each_get_a_validation_person():
     split = split_people([people("abc"), people("xyz")], TrainingSettings())
     assert [len(set(split.validation) & set(names)) for names in ("abc", "xyz")] == [1, 1]

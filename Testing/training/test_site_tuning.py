@@ -65,10 +65,14 @@ def test_a_run_that_does_harm_delivers_its_start(trained, capsys):
     assert f"so the folder holds the starting model ({SMALL.name})" in capsys.readouterr().out
 
 
-def test_with_no_reference_the_default_model_is_the_start(cohort, settings_file, tmp_path):
-    settings = settings_file(steps=1, learning_rate=1e-9, **QUICK)
-    card = train("self-supervised", fast=cohort / "fast", out=tmp_path / "model", settings_file=settings)
+def test_thick_slices_alone_tune_the_default_model(settings_file, tmp_path):
+    for seed in range(3):
+        voxels = vessel_phantom((8, 64, 64), rng := np.random.default_rng(seed))
+        write_volume(Volume(rng.normal(voxels, 0.15), (1, 1, 5)), tmp_path / "fast" / f"{seed}.nrrd")
+    settings = settings_file(steps=2, learning_rate=1e-9, **QUICK)
+    card = train("self-supervised", fast=tmp_path / "fast", out=tmp_path / "model", settings_file=settings)
     assert card.files == read_card("self-supervised").files
+    assert list(card.training["validation"]) == ["stack_gain_db"]
     assert card.training["site_noise"] == pytest.approx(0.15, abs=0.03)
 
 

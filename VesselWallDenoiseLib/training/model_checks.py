@@ -13,7 +13,7 @@ from ..inference.denoiser import Denoiser
 from ..inference.working_grid import to_working_grid
 from ..volume import Volume
 from .method import gain_in_decibels, gain_in_words
-from .scan_noise import ScanNoise
+from .scan_noise import ScanNoise, rician_noise
 
 _RICIAN_SDS = (0.15, 0.3)
 _FLAT_SIDE = 144
@@ -77,7 +77,7 @@ def check_model(
         gains[f"{kind}_gain_db"] = gain_in_decibels(*map(torch.from_numpy, (noisy, restored, clean)))
         slices = min(_MOST_FLAT_SLICES, _FLAT_SLICES_AN_EXAMPLE * len(blocks))
         flat = np.ones((slices, _FLAT_SIDE, _FLAT_SIDE), np.float32)
-        rician = [ScanNoise(np.full((1, 1, 1), sd**2), thick, is_magnitude=True) for sd in _RICIAN_SDS]
+        rician = [rician_noise(sd, thick) for sd in _RICIAN_SDS]
         for noise in (*rician, *site_noises.get(kind, ())[:1]):
             spots.append(count_false_spots(denoise(noise.added_to(flat, noise.sd, rng)), noise.sd))
             kept.append(_findings_kept(denoise, flat[: slices // 2 + 4, :96, :96], noise, rng))

@@ -54,6 +54,11 @@ class ScanNoise:
         return np.abs(image) if self.is_magnitude else image.real
 
 
+def rician_noise(sd: float, thick: bool) -> ScanNoise:
+    """The white noise of a plain magnitude image."""
+    return ScanNoise(np.full((1, 1, 1), sd**2), thick, is_magnitude=True)
+
+
 def measure_noise(scan: WorkingScan, denoiser: Denoiser) -> ScanNoise:
     """N(f) = R(f) / H(f), in the flattest tissue of the middle of the scan.
 

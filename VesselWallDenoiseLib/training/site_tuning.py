@@ -54,7 +54,9 @@ class SiteTuning(SelfSupervised):
         if not (noises := self.validation_noises.get(kind)):
             return super().make_validation_examples(kind, rng)
         scans, count = self.job.reference.validation.scans, self.validation_size(_VALIDATION_EXAMPLES)
-        return np.stack([with_noise(site_block(scans, noises, rng), noises, rng) for _ in range(count)])
+        return np.stack(
+            [with_noise(site_block(scans, noises, "own", rng), noises, rng) for _ in range(count)]
+        )
 
     def trusted_share(self) -> float:
         gain = (self.record["best"]["score"] - self.record["start"]["score"]) / len(self.networks)

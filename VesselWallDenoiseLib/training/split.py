@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import TrainingError
+from ..io.cohort import find_person
 from .settings import TrainingSettings
 
 FEWEST_PEOPLE = 3
@@ -28,11 +29,12 @@ def split_people(
 
     A name is one person in every folder. Folders may also hold different people.
     """
-    parts = dict.fromkeys(settings.validation or (), "validation")
-    for name in (*parts, *(settings.test or ())):
-        if not any(name in people for people in folders):
-            raise TrainingError(f"The settings name {name!r}, and no scan has that name. Correct them.")
-    parts |= dict.fromkeys(settings.test or (), "test")
+    parts, everyone = {}, [name for people in folders for name in people]
+    for part, names in (("validation", settings.validation), ("test", settings.test)):
+        for name in names or ():
+            if not (person := find_person(everyone, name)):
+                raise TrainingError(f"The settings name {name!r}, and no scan has that name. Correct them.")
+            parts[person] = part
     rng = np.random.default_rng(settings.seed)
     for people in folders:
         folder = next(iter(people.values())).parent
