@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
-from scipy.special import ndtr
+from scipy.special import chndtr, ndtr
 
 from VesselWallDenoiseLib import Volume
 
@@ -84,7 +84,7 @@ def scan_of(
         )
         off_middle = np.linalg.norm(points[near] - (tube.centres + tube.shift)[nearest[near]], axis=1)
         voxels[near] += ndtr((outer - off_middle) / blur) * (value - voxels[near])
-        inside = ndtr((lumen - distance[near]) / blur) - ndtr((-lumen - distance[near]) / blur)
+        inside = chndtr((lumen / blur) ** 2, 2, (distance[near] / blur) ** 2)  # a blurred disc
         blood[near] = np.maximum(blood[near], inside)
     voxels += blood * (0.05 - voxels)
     real, imaginary = ndimage.gaussian_filter(

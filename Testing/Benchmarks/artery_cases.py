@@ -1,13 +1,17 @@
 """Phantoms for the artery benchmark, from two simulators that share no code."""
 
+import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 from scipy.special import ndtr
 
-from Testing import tubes
 from VesselWallDenoiseLib.simulate.artery_phantom import artery_phantom, head_movement, scanned
+
+sys.path.append(str(Path(__file__).resolve().parents[2]))
+from Testing import tubes
 
 VOXEL_MM, NOISE, LONG_NOISE, POST_GAIN = 0.5, 0.12, 0.04, 1.3
 SETTINGS = ("cistern", "dark CSF", "on brain", "fork", "hairpin", "bone", "thin wall", "neighbour")
@@ -26,12 +30,15 @@ class Case:
     fast: tuple
     long: tuple
 
-    def clicks(self, rng):
-        """Two points near the ends, each halfway from the middle of the lumen to its wall."""
+    def clicks(self, rng, off_middle=0.5):
+        """Two points near the ends, each this share of the way from the middle of the lumen to its wall."""
         inside = np.flatnonzero((np.abs(self.centres) < 15).all(axis=1))
         ends = [max(inside[0], 40), min(inside[-1], len(self.centres) - 40)]
         aside = rng.normal(size=(2, 3))
-        return self.centres[ends] + aside * (0.5 * self.lumen[ends] / np.linalg.norm(aside, axis=1))[:, None]
+        return (
+            self.centres[ends]
+            + aside * (off_middle * self.lumen[ends] / np.linalg.norm(aside, axis=1))[:, None]
+        )
 
 
 def from_simulator(seed):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtr, ndtri
 
+from Testing.tubes import diseased, scan_of, segment
 from VesselWallDenoiseLib import measure_rois
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.measure import find_wall, wall_profile
@@ -178,3 +179,13 @@ def test_bright_csf_around_an_artery_is_no_wall_but_an_enhancing_wall_is(artery)
 def test_a_click_in_no_cross_section_is_explained(artery, point, normal, message):
     with pytest.raises(InputError, match=message):
         find_wall(artery(noise=5), point, normal)
+
+
+def test_one_click_gives_a_plaques_greatest_thickness_and_a_patch_does_not(circle):
+    scan = scan_of(diseased(segment((0, 0, -9), (0, 0, 9))), size=(16, 16, 16))
+    plaque, healthy = (measure_rois(scan, find_wall(scan, (0, 0, z), (0, 0, 1)))[0] for z in (0, -7))
+    assert plaque.max_thickness_mm == pytest.approx(2.86, abs=0.15)
+    assert plaque.eccentricity == pytest.approx(1 - 0.9 / 2.86, abs=0.05)
+    assert healthy.max_thickness_mm < 1.1 and healthy.eccentricity < 0.2
+    patch = wall_profile(scan, circle("wall", 0.5, (1.9, 0, -7)), circle("lumen", 1, (0, 0, -7)))
+    assert patch.thickness_mm and patch.max_thickness_mm is None

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from ..numerics.resampling import resample
 from ..volume import Volume
-from .acquisition import complex_noise, zero_filled_magnitude
+from .acquisition import complex_noise, padded_shape, zero_filled_magnitude
 from .fields import coverage, smooth_field
 from .winding import Plaque, WindingArtery, draw_arteries
 
@@ -77,7 +77,7 @@ def scanned(
     voxel_mm: float,
     noise: float,
     rng: np.random.Generator,
-    zero_fill: tuple[int, ...] = (1, 1, 1),
+    zero_fill: tuple[float, ...] = (1, 1, 1),
 ) -> Volume:
     """The magnitude image of the anatomy's central k-space, with complex noise of this SD.
 
@@ -85,7 +85,7 @@ def scanned(
     """
     size_mm = np.multiply(anatomy.voxels.shape, anatomy.spacing[::-1])
     shape = tuple(np.rint(size_mm / voxel_mm).astype(int).tolist())
-    stored = tuple(np.multiply(shape, zero_fill).tolist())
+    stored = padded_shape(shape, zero_fill)
     image = resample(anatomy.voxels, shape) + noise * complex_noise(shape, rng)
     spacing = (size_mm / stored)[::-1]
     origin = anatomy.origin + (spacing - anatomy.spacing) / 2

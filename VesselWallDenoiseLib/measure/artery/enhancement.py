@@ -14,7 +14,7 @@ from ..geometry.registration import align
 from ..geometry.scans import Alignment, Image, Scan, as_scan
 from ..geometry.selection import Unmeasurable, select
 from ..wall.contours import Contours
-from ..wall.polar import blurred, ray_points
+from ..wall.polar import blurred, ray_points, sample_sections
 
 _DEPTHS = np.array([0.3, 0.4, 0.5, 0.6, 0.7])  # through the wall; its blurred edges are left out
 _BRAIN_MM = np.arange(1.5, 10, 1.0)  # beyond the wall
@@ -43,7 +43,7 @@ def wall_signal(scan: Scan, contours: Contours) -> np.ndarray:
     """The mean over the middle of the wall in each section; NaN without one. Bridged parts are left out."""
     thickness = contours.outer - contours.inner
     radii = np.nan_to_num(contours.inner[..., None] + thickness[..., None] * _DEPTHS)
-    values = scan.interpolate(ray_points(contours.centres, contours.axes, radii))
+    values = sample_sections(scan, ray_points(contours.centres, contours.axes, radii))
     areas = np.nan_to_num(radii * (thickness * ~contours.outer_bridged)[..., None])
     total, area = np.sum(values * areas, axis=(1, 2), where=areas > 0), areas.sum(axis=(1, 2))
     return total / np.where(area > 0, area, np.nan)
@@ -84,7 +84,7 @@ def _brain_gain(pre: Scan, post: Scan, contours: Contours) -> float | None:
     points = ray_points(contours.centres, contours.axes, edge[..., None] + _BRAIN_MM)
     # Local means are quiet enough to tell tissue by.
     values = np.array(
-        [blurred(scan.interpolate(points, order=1), 1.5, 0.7, 0.5).ravel() for scan in (pre, post)]
+        [blurred(sample_sections(scan, points, order=1), 1.5, 0.7, 0.5).ravel() for scan in (pre, post)]
     )
     values = values[:, (values > 0).all(axis=0)]
     if values.shape[1] < _FEWEST_BRAIN_POINTS:

@@ -20,7 +20,7 @@ from .results import ArteryResult, ArterySection
 from .summary import choose_reference, summarise
 
 _RESOLVED_VOXELS = 2.0  # a thinner wall reads thicker and fainter than it is
-_SAMPLE_SIDE = 160
+_SAMPLE_SIDE = 144
 
 
 def measure_artery(
@@ -98,6 +98,7 @@ def artery_steps(
     left_out = {section_at(line, point) for point in edits.left_out}
     strays = sum(section_at(line, place) is None for place in edits.places)
     place = section_at(line, edits.reference) if edits.reference else None
+    about_reference: list[str] = []
 
     result, voxels_mm = ArteryResult(line, [], [], {}, scans, posts), {}
     for name, scan in scans.items():
@@ -124,14 +125,17 @@ def artery_steps(
             _section(name, line, index, columns, index in left_out, index in changed, is_thin[index])
             for index in range(len(line.points))
         ]
-        place = choose_reference(sections) if place is None else place
+        if place is None:
+            place, about_reference = choose_reference(sections)
         if is_thin.any():
             notes.append(
                 f"In {is_thin.sum()} of {len(is_thin)} sections the wall is near the scan's resolution of "
                 f"{np.median(voxels_mm[grid]):.2g} mm, and may be thinner than it reads."
             )
+        if any((row.lumen_diameter_mm or np.inf) < _RESOLVED_VOXELS * np.median(voxels_mm[grid]) for row in sections):
+            notes.append("The narrowest lumen is near the scan's resolution, and may be tighter than it reads.")
         result.sections.extend(sections)
-        result.summary.append(summarise(sections, contours, place, notes))
+        result.summary.append(summarise(sections, contours, place, about_reference + notes))
     return result
 
 

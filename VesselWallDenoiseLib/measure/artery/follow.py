@@ -7,6 +7,7 @@ import numpy as np
 
 from ...errors import InputError
 from ..geometry.scans import Image, Scan, as_scan, transformed
+from ..wall.contours import trace_contours
 from ..wall.lumen import REACH_MM, Lumen, centred_lumen, first_plateau
 from ..wall.polar import SECTION_MM, radius_towards
 from .line import CentreLine, checked_points, travelled
@@ -15,14 +16,19 @@ from .minimal_path import minimal_path
 _SLACK_MM = 0.5  # a point may lie this far outside the lumen
 _SHORTEST_LEG_MM = 4.0
 _LONGEST_GAP_MM = 5.0  # a fork hides the lumen's outline for about its own width
-_FURTHEST_MM = 32.0  # from the straight line between two points
+_FURTHEST_MM = 36.0  # from the straight line between two points
 _STIFFNESS = 150.0
+_FEWEST_WITH_WALL = 3
 _GREY = 0.7  # of the brain nearby
 
 _TURNS, _HEIGHTS = np.arange(64) * np.pi * (3 - np.sqrt(5)), np.linspace(-63 / 64, 63 / 64, 64)
 _SPHERE = np.c_[np.sqrt(1 - _HEIGHTS[:, None] ** 2) * np.c_[np.cos(_TURNS), np.sin(_TURNS)], _HEIGHTS]
 
 _NOT_IN_LUMEN = "Point {} is not in a lumen. Put it in the dark middle of an artery, inside its bright wall."
+_NO_ARTERY = (
+    "The points are not in a lumen: the dark space between them is not round and has no wall of its own, "
+    "like CSF, air or bone. Put them inside an artery's bright wall."
+)
 _NO_PATH = (
     "No open lumen joins points {} and {}. Check that both lie in the same artery, and add a point between "
     "them where it turns. An artery that is blocked, or nearly so, cannot be followed."
@@ -112,11 +118,11 @@ def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
         ends = np.array([first.point, second.point])
         apart = float(np.linalg.norm(ends[1] - ends[0]))
         # The nearer two lone clicks are, the more likely it is that a siphon lies between them.
-        near_mm = max(24 - 0.25 * apart, 12) if len(clicks) == 2 else float(np.clip(apart, 6, 14))
-        for margin in (near_mm, _FURTHEST_MM):
-            if (
-                leg := minimal_path(scan, ends, dark, (first.bright + second.bright) / 2, margin)
-            ) is not None:
+        near_mm = max(28 - 0.35 * apart, 12) if len(clicks) == 2 else float(np.clip(apart, 6, 14))
+        rise = (first.bright + second.bright) / 2 - dark
+        # The last try is for a stenosis so tight that blur makes it as bright as a thin wall.
+        for margin, scale in ((near_mm, 1), (_FURTHEST_MM, 1), (near_mm, 1.7)):
+            if (leg := minimal_path(scan, ends, dark, dark + scale * rise, margin)) is not None:
                 break
         else:
             raise InputError(_NO_PATH.format(first.number, second.number))
@@ -130,6 +136,13 @@ def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
         places = [line.nearest(click.point) for click in clicks]
         after = int(np.clip(np.searchsorted(places, astray.argmax()), 1, len(clicks) - 1))
         raise InputError(_NO_PATH.format(clicks[after - 1].number, clicks[after].number))
+    is_round = (
+        lumen.closed
+        & (lumen.seen.mean(axis=1) > 0.9)
+        & (lumen.radii.min(axis=1) > 0.72 * lumen.radii.max(axis=1))
+    )
+    if is_round.mean() < 0.4 and _has_wall(scan, line).mean() < 0.25:
+        raise InputError(_NO_ARTERY)
     return line
 
 
@@ -156,12 +169,16 @@ def _follow_grey_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
         legs.append(leg)
     line, lumen = _centred(scan, np.vstack(legs), points)
     if (
-        not _long_runs(lumen.closed, 2.0).any()
+        _has_wall(scan, line).sum() < _FEWEST_WITH_WALL
         or np.nanmax(scan.interpolate(line.points, order=1)) > brightest
     ):
         return None
     _check_points(line, lumen, points, needs_lumen=False)
     return line
+
+
+def _has_wall(scan: Scan, line: CentreLine) -> np.ndarray:
+    return np.isfinite(trace_contours(scan, line.points, line.axes).outer[:, 0])
 
 
 def _centred(scan: Scan, route: np.ndarray, points: np.ndarray) -> tuple[CentreLine, Lumen]:

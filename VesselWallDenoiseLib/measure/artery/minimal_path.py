@@ -11,6 +11,7 @@ import numpy as np
 from ...rois import bounding_box
 from ..geometry.planes import Plane
 from ..geometry.scans import Scan, corner_of, transformed
+from ..wall.polar import FINE_MM
 
 _VOXEL_MM = 0.5
 _MOST_VOXELS = 4_000_000
@@ -63,19 +64,24 @@ def _cheapest_route(
     level: np.ndarray, quiet: np.ndarray, passable: np.ndarray, ends: np.ndarray, voxel_mm: float
 ) -> np.ndarray | None:
     """The indices of the voxels from one end to the other, or None if that takes a step through a wall."""
+    from scipy.ndimage import label
     from scipy.sparse.csgraph import dijkstra
 
-    nodes = np.flatnonzero(passable)
-    levels, tubeness = quiet[passable], _tubeness(level, nodes, voxel_mm)
-    cost = np.exp(8 * np.abs(levels)) / (0.03 + tubeness)
+    cost = np.full(level.shape, np.inf, np.float32)
+    tubeness = _tubeness(level, np.flatnonzero(passable), voxel_mm)
+    cost[passable] = np.exp(8 * np.abs(quiet[passable]) * (1 - 0.6 * tubeness)) / (0.03 + tubeness)
+    cost[tuple(ends.T)] = 1
+    # A tight stenosis is as bright as a thin wall, but it is still a tube, and so is not as dear.
+    pieces = label(cost < _DEAREST, np.ones((3, 3, 3)))[0]
+    if len(set(joined := pieces[tuple(ends.T)])) > 1:
+        return None
+    nodes = np.flatnonzero(pieces == joined[0])
     first, last = np.searchsorted(nodes, np.ravel_multi_index(tuple(ends.T), level.shape))
-    previous = dijkstra(_graph(nodes, cost, level.shape), False, first, return_predecessors=True)[1]
+    graph = _graph(nodes, cost.ravel()[nodes], level.shape)
+    previous = dijkstra(graph, False, first, return_predecessors=True)[1]
     route = [last]
     while route[-1] != first:
         route.append(previous[route[-1]])
-    # A tight stenosis is as bright as a thin wall, but it is still a tube.
-    if np.any((cost[route] > _DEAREST) & (levels[route] > 0)):
-        return None
     return np.transpose(np.unravel_index(nodes[route[::-1]], level.shape))
 
 
@@ -100,7 +106,8 @@ def _resampled(scan: Scan, to_world: np.ndarray, shape: tuple[int, ...]) -> np.n
     corners = transformed(to_scan, np.array(list(itertools.product(*((0, size) for size in shape)))))
     box = scan.box_around(corners) or ()
     to_scan[:3, 3] -= [side.start for side in box]
-    return affine_transform(scan.stored(box), to_scan, 0, shape, np.float32, order=1, cval=np.nan)
+    order = 0 if scan.steps.max() <= FINE_MM else 1
+    return affine_transform(scan.stored(box), to_scan, 0, shape, np.float32, order=order, cval=np.nan)
 
 
 def _tubeness(level: np.ndarray, nodes: np.ndarray, voxel_mm: float) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...volume import Volume
 from ..geometry.scans import Image, as_scan
-from ..wall.polar import SECTION_MM
+from ..wall.polar import SECTION_MM, sample_sections
 from .line import CentreLine
 
 
@@ -25,5 +25,5 @@ def straightened(image: Image, line: CentreLine, *, reach_mm: float = 6.0, pixel
     half = round(reach_mm / pixel_mm)
     side = np.arange(-half, half + 1) * pixel_mm
     points = line.points[:, None, None] + np.stack(np.meshgrid(side, side), axis=-1) @ line.axes[:, None]
-    voxels = np.nan_to_num(as_scan(image).interpolate(points)).astype(np.float32)
+    voxels = np.nan_to_num(sample_sections(as_scan(image), points)).astype(np.float32)
     return Volume(voxels, (pixel_mm, pixel_mm, SECTION_MM), (float(side[0]), float(side[0]), 0.0))

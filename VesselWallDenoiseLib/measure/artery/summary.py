@@ -11,19 +11,22 @@ _LOOK_AHEAD = round(3.0 / SECTION_MM)
 _THICKENED_MM = 0.12
 
 
-def choose_reference(sections: list[ArterySection]) -> int | None:
-    """The nearest place to the narrowest section where the wall is thin and the lumen widens no more."""
+def choose_reference(sections: list[ArterySection]) -> tuple[int | None, list[str]]:
+    """The nearest place to the narrowest section where the wall is thin and the lumen widens no more.
+
+    Returns:
+        Its index, and a doubt if there is no such place.
+    """
     diameters = _column(sections, "lumen_diameter_mm")
     if np.isnan(diameters).all():
-        return None
+        return None, []
     narrowest = int(np.nanargmin(diameters))
     diameters, thickness = _local_median(diameters), _local_median(_column(sections, "mean_thickness_mm"))
     has_wall = np.isfinite(thickness)
     usual = np.percentile(thickness[has_wall], 20) if has_wall.any() else np.inf
     is_healthy = np.isfinite(diameters) & ~(thickness > usual + _THICKENED_MM)
-    if not is_healthy.any():
-        return int(np.nanargmax(diameters))
-    is_healthy &= diameters >= 0.9 * np.median(diameters[is_healthy])
+    usual_diameter = np.median(diameters[is_healthy])
+    is_healthy &= diameters >= 0.9 * usual_diameter
     # A reference without a wall gives no remodelling ratio, so it is the second choice.
     for allowed in (is_healthy & has_wall, is_healthy):
         for index in np.argsort(np.abs(np.arange(len(sections)) - narrowest), kind="stable"):
@@ -33,8 +36,9 @@ def choose_reference(sections: list[ArterySection]) -> int | None:
                 and allowed[_around(index)].all()
                 and np.nanmin(diameters[_around(index)]) >= 0.96 * np.nanmedian(ahead)
             ):
-                return int(index)
-    return int(np.nanargmax(diameters))
+                return int(index), []
+    doubt = "No healthy stretch was found for the reference, so the stenosis is in doubt. Lengthen the path."
+    return int(np.nanargmin(np.abs(diameters - usual_diameter))), [doubt]
 
 
 def summarise(

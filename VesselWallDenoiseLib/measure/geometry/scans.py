@@ -107,8 +107,9 @@ class Scan:
 
     def box_around(self, indices: np.ndarray, margin: int = 0) -> Box | None:
         """The part of the volume around these (n, 3) array indices, or None if there is no such part."""
-        starts = np.clip(np.floor(indices.min(axis=0)) - margin, 0, self.shape).astype(int)
-        stops = np.clip(np.ceil(indices.max(axis=0)) + margin + 1, 0, self.shape).astype(int)
+        indices = np.ascontiguousarray(indices.T)  # numpy reduces along a short last axis very slowly
+        starts = np.clip(np.floor(indices.min(axis=1)) - margin, 0, self.shape).astype(int)
+        stops = np.clip(np.ceil(indices.max(axis=1)) + margin + 1, 0, self.shape).astype(int)
         return tuple(map(slice, starts.tolist(), stops.tolist())) if (starts < stops).all() else None
 
     def holds(self, indices: np.ndarray) -> np.ndarray:

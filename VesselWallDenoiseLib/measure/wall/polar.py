@@ -11,9 +11,12 @@ RAYS = 36
 STEP_MM = 0.1
 SECTION_MM = 0.5
 """The distance between neighbouring sections."""
+FINE_MM = 0.22
+"""Voxels this small are zero-filled, so simple interpolation is as good as a spline, and much quicker."""
 ANGLES = np.arange(RAYS) * 2 * np.pi / RAYS
 DIRECTIONS = np.c_[np.cos(ANGLES), np.sin(ANGLES)]
 
+_SECTIONS_AT_ONCE = 24
 _ORDERS = np.r_[0, np.tile(np.arange(1, 7), 2)]
 _HARMONICS = np.cos(np.outer(ANGLES, _ORDERS) - np.pi / 2 * (np.arange(len(_ORDERS)) > 6))
 
@@ -23,11 +26,18 @@ def ray_points(centres: np.ndarray, axes: np.ndarray, radii: np.ndarray) -> np.n
     return centres[:, None, None] + radii[..., None] * (DIRECTIONS @ axes)[:, :, None]
 
 
+def sample_sections(scan: Scan, points: np.ndarray, order: int = 3) -> np.ndarray:
+    """The scan at points (n, ..., 3). An oblique artery needs far fewer voxels piece by piece."""
+    order = 1 if scan.steps.max() <= FINE_MM else order
+    pieces = np.array_split(points, -(-len(points) // _SECTIONS_AT_ONCE))
+    return np.concatenate([scan.interpolate(piece, order) for piece in pieces])
+
+
 def sample_rays(
     scan: Scan, centres: np.ndarray, axes: np.ndarray, reach_mm: float, order: int = 3
 ) -> np.ndarray:
     """The scan along each ray. Where it has no value, a ray keeps its last one, and so shows no edge."""
-    values = scan.interpolate(ray_points(centres, axes, np.arange(0, reach_mm, STEP_MM)), order)
+    values = sample_sections(scan, ray_points(centres, axes, np.arange(0, reach_mm, STEP_MM)), order)
     known = np.isfinite(values)
     if known.all():
         return values
