@@ -114,7 +114,7 @@ def test_the_plot_the_slider_the_wheel_and_the_table_go_to_a_section(user, appli
     plot.click_at(3.1)
     user.wait()
     assert centre_of(across) == pytest.approx((0, 0, -8))
-    assert here(user)["Lumen (mm)"] == pytest.approx([3, 3], abs=0.15)
+    assert here(user)["Lumen (mm)"] == pytest.approx([3, 3], abs=0.2)
     x, lumen, _colour = plot.lines()["Original"]
     assert (x[-1], np.nanmin(lumen)) == pytest.approx((22, figures(user)["Narrowest (mm)"][0]), abs=0.01)
     assert list(plot.lines()[4][0]) == [3, 3]

@@ -293,7 +293,7 @@ def test_the_table_opens_with_what_is_read_and_the_views_name_the_rois(user, log
     user.wait()
     table = user.roi_table(details=False)
     assert {roi: list(rows) for roi, rows in table.items()} == {
-        "BA wall": ["SNR", "notes", "CNR to lumen", "Thickness (mm)"]
+        "BA wall": ["SNR", "notes", "CNR to lumen", "Thickness (mm)", "Greatest (mm)", "Eccentricity"]
     }
     wall.SetName("basilar wall")
     node("BA lumen").SetName("basilar lumen")

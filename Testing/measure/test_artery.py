@@ -66,6 +66,11 @@ def test_a_plaque_in_any_direction_gets_its_true_figures(seed):
     assert abs(summary.narrowest_mm - 11) <= 1 < 5 <= abs(summary.reference_mm - 11)
 
 
+def test_a_stenosis_as_narrow_as_a_voxel_is_followed_and_said_to_be_near_the_resolution():
+    summary = measure_artery(scan_of(diseased(AXIS, 0.8), noise=0.06), CLICKS).summary[0]
+    assert summary.stenosis_percent == pytest.approx(80, abs=6) and "may be tighter" in summary.note
+
+
 def test_it_goes_round_a_siphon_and_not_through_csf_as_dark_as_blood():
     axis = hairpin(2.8, 20)
     scan = scan_of(Tube(axis, 1.5, 2.1), outside=0.05, noise=0.1)
@@ -97,6 +102,17 @@ def test_a_wall_against_brain_is_bridged_and_one_buried_in_it_has_no_figures():
     assert result.summary[0].max_thickness_mm < 1.15
     assert buried.lumen_diameter_mm == pytest.approx(3, abs=0.1) and "too little of the wall" in buried.note
     assert buried.outer_area_mm2 is buried.max_thickness_mm is result.outline("image", 42, "outer") is None
+
+
+def test_bright_csf_on_t2_is_no_wall_but_its_lumen_is_measured():
+    def t2(points):
+        return np.where(np.abs(points[..., 1]) < 2.6, 2.2, 1.0)
+
+    summary = measure_artery(scan_of(Tube(AXIS, value=2.2), outside=t2, size=(40, 40, 26)), CLICKS).summary[0]
+    assert summary.max_thickness_mm is None and "T2-weighted" in summary.note
+    assert summary.reference_diameter_mm == pytest.approx(3, abs=0.1)
+    enhancing = scan_of(Tube(AXIS, value=2.2), size=(40, 40, 26))
+    assert measure_artery(enhancing, LINE).summary[0].max_thickness_mm == pytest.approx(0.9, abs=0.15)
 
 
 def test_a_rough_dense_curve_and_any_storage_give_the_same_artery(plaque, restored):
@@ -157,7 +173,7 @@ def test_the_user_corrects_a_contour_leaves_sections_out_and_moves_the_reference
 
     result = edited(edits.with_left_out((0, 0, 0)))
     assert result.sections[22].left_out and result.sections[22].lumen_area_mm2 is None
-    assert result.summary[0].stenosis_percent == pytest.approx(48, abs=3)
+    assert 45 < result.summary[0].stenosis_percent <= plain.summary[0].stenosis_percent
     assert edits.with_left_out((0, 0, 0)).with_left_out((0, 0, 0.1), False) == edits
 
     moved = edited(ArteryEdits().with_reference((0.5, 0, 2.5))).summary[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...rois import Roi
 from ..geometry.registration import with_reference
 from ..geometry.scans import Image, Images, Scan, as_scan, transformed
 from ..wall.contours import Contours, trace_contours
+from ..wall.fluid import is_fluid
 from ..wall.polar import area_mm2
 from .edits import ArteryEdits, corrected, section_at
 from .enhancement import after_contrast, enhancement_ratios, register_post, roi_mean, wall_signal
@@ -20,6 +22,7 @@ from .results import ArteryResult, ArterySection
 from .summary import choose_reference, summarise
 
 _RESOLVED_VOXELS = 2.0  # a thinner wall reads thicker and fainter than it is
+_RIM_MM = 0.5  # beyond the inner contour
 _SAMPLE_SIDE = 144
 
 
@@ -132,8 +135,13 @@ def artery_steps(
                 f"In {is_thin.sum()} of {len(is_thin)} sections the wall is near the scan's resolution of "
                 f"{np.median(voxels_mm[grid]):.2g} mm, and may be thinner than it reads."
             )
-        if any((row.lumen_diameter_mm or np.inf) < _RESOLVED_VOXELS * np.median(voxels_mm[grid]) for row in sections):
-            notes.append("The narrowest lumen is near the scan's resolution, and may be tighter than it reads.")
+        if any(
+            (row.lumen_diameter_mm or np.inf) < _RESOLVED_VOXELS * np.median(voxels_mm[grid])
+            for row in sections
+        ):
+            notes.append(
+                "The narrowest lumen is near the scan's resolution, and may be tighter than it reads."
+            )
         result.sections.extend(sections)
         result.summary.append(summarise(sections, contours, place, about_reference + notes))
     return result
@@ -145,7 +153,17 @@ def trace_artery(image: Image, line: CentreLine) -> Contours:
     Example:
         >>> measure_artery(scan, line, traced={"image": trace_artery(scan, line)})  # doctest: +SKIP
     """
-    return trace_contours(as_scan(image), line.points, line.axes)
+    scan = as_scan(image)
+    contours = trace_contours(scan, line.points, line.axes)
+    outlined = np.flatnonzero(np.isfinite(contours.inner[:, 0]))
+    rims, votes = contours.points(contours.inner + _RIM_MM), []
+    for index in outlined[:: len(outlined) // 5 + 1]:
+        plane = replace(line.plane(index), origin=contours.centres[index])
+        rim = float(np.median(np.nan_to_num(scan.interpolate(rims[index], order=1))))
+        votes.append(is_fluid(scan, plane, contours.inner[index], rim))
+    if sum(votes) > len(votes) / 2:
+        return replace(contours, outer=np.full_like(contours.outer, np.nan), is_in_fluid=True)
+    return contours
 
 
 def _registered(post: Image | Mapping[str, Image] | None, scans: dict[str, Scan]) -> dict[str, Scan]:

@@ -119,17 +119,16 @@ def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
         apart = float(np.linalg.norm(ends[1] - ends[0]))
         # The nearer two lone clicks are, the more likely it is that a siphon lies between them.
         near_mm = max(28 - 0.35 * apart, 12) if len(clicks) == 2 else float(np.clip(apart, 6, 14))
-        rise = (first.bright + second.bright) / 2 - dark
-        # The last try is for a stenosis so tight that blur makes it as bright as a thin wall.
-        for margin, scale in ((near_mm, 1), (_FURTHEST_MM, 1), (near_mm, 1.7)):
-            if (leg := minimal_path(scan, ends, dark, dark + scale * rise, margin)) is not None:
+        bright = (first.bright + second.bright) / 2
+        for margin, may_jump in ((near_mm, False), (_FURTHEST_MM, False), (near_mm, True)):
+            if (leg := minimal_path(scan, ends, dark, bright, margin, may_jump=may_jump)) is not None:
                 break
         else:
             raise InputError(_NO_PATH.format(first.number, second.number))
         legs.append(leg)
     line, lumen = _centred(scan, np.vstack(legs), points)
     _check_points(line, lumen, points, needs_lumen=True)
-    bright = np.median([click.bright for click in clicks])
+    bright = float(np.median([click.bright for click in clicks]))
     in_wall = ~lumen.closed & (scan.interpolate(line.points, order=1) > (dark + bright) / 2)
     astray = in_wall | _long_runs(~lumen.closed, _LONGEST_GAP_MM) | (lumen.closed.mean() < 0.5)
     if astray.any():
@@ -192,7 +191,7 @@ def _centred(scan: Scan, route: np.ndarray, points: np.ndarray) -> tuple[CentreL
         trust = 0.02 + lumen.closed * lumen.seen.mean(axis=1) ** 6
         centres = np.where(lumen.closed[:, None], centres, line.points)
         line = CentreLine.through(_ended_at(_smoothed(centres, trust, _STIFFNESS), points[[0, -1]]))
-    return line, centred_lumen(scan, line.points, line.axes, reach)[1]
+    return line, centred_lumen(scan, line.points, line.axes, reach, order=3)[1]
 
 
 def _smoothed(points: np.ndarray, weights: np.ndarray | float, stiffness: float) -> np.ndarray:

@@ -19,11 +19,19 @@ _SCALES_MM = (0.5, 0.9, 1.5)
 # On a scale from 0 in the lumen to 1 in the wall. The first keeps the search inside the lumen, and so quick.
 _BRIGHTEST = (0.45, 0.85)
 _DEAREST = 400.0
+_LONGEST_JUMP_MM = 6.0
 _NEIGHBOURS = np.array([each for each in itertools.product((-1, 0, 1), repeat=3) if each > (0, 0, 0)])
 
 
 def minimal_path(
-    scan: Scan, ends: np.ndarray, inside: float, outside: float, margin_mm: float, *, is_solid: bool = True
+    scan: Scan,
+    ends: np.ndarray,
+    inside: float,
+    outside: float,
+    margin_mm: float,
+    *,
+    is_solid: bool = True,
+    may_jump: bool = False,
 ) -> np.ndarray | None:
     """World points (n, 3) from one of the two `ends` to the other, or None if bright tissue parts them.
 
@@ -34,6 +42,7 @@ def minimal_path(
         outside: The level around it.
         margin_mm: How far from the straight line between the ends the path may go.
         is_solid: False for a tube that has a pattern inside it, which is then blurred away.
+        may_jump: Cross a short bright gap, which may be a tight stenosis. The caller must check that it is.
     """
     from scipy import ndimage
 
@@ -51,17 +60,24 @@ def minimal_path(
         passable[tuple(places.T)] = True
         pieces = ndimage.label(passable)[0]
         first, last = pieces[tuple(places.T)]
-        if first == last:
-            joined = pieces == first
+        if first == last or may_jump:
+            joined = (pieces == first) | (pieces == last)
             box = tuple(slice(max(side.start - 6, 0), side.stop + 6) for side in bounding_box(joined) or ())
-            route = _cheapest_route(level[box], quiet[box], joined[box], places - corner_of(box), voxel_mm)
+            route = _cheapest_route(
+                level[box], quiet[box], joined[box], places - corner_of(box), voxel_mm, may_jump
+            )
             if route is not None:
                 return transformed(to_world, route + corner_of(box))
     return None
 
 
 def _cheapest_route(
-    level: np.ndarray, quiet: np.ndarray, passable: np.ndarray, ends: np.ndarray, voxel_mm: float
+    level: np.ndarray,
+    quiet: np.ndarray,
+    passable: np.ndarray,
+    ends: np.ndarray,
+    voxel_mm: float,
+    may_jump: bool,
 ) -> np.ndarray | None:
     """The indices of the voxels from one end to the other, or None if that takes a step through a wall."""
     from scipy.ndimage import label
@@ -73,9 +89,12 @@ def _cheapest_route(
     cost[tuple(ends.T)] = 1
     # A tight stenosis is as bright as a thin wall, but it is still a tube, and so is not as dear.
     pieces = label(cost < _DEAREST, np.ones((3, 3, 3)))[0]
-    if len(set(joined := pieces[tuple(ends.T)])) > 1:
-        return None
-    nodes = np.flatnonzero(pieces == joined[0])
+    here, there = (pieces == piece for piece in pieces[tuple(ends.T)])
+    if not (here & there).any():
+        if not may_jump or (jump := _shortest_jump(here, there, _LONGEST_JUMP_MM / voxel_mm)) is None:
+            return None
+        here[jump], cost[jump] = True, _DEAREST
+    nodes = np.flatnonzero(here | there)
     first, last = np.searchsorted(nodes, np.ravel_multi_index(tuple(ends.T), level.shape))
     graph = _graph(nodes, cost.ravel()[nodes], level.shape)
     previous = dijkstra(graph, False, first, return_predecessors=True)[1]
@@ -83,6 +102,17 @@ def _cheapest_route(
     while route[-1] != first:
         route.append(previous[route[-1]])
     return np.transpose(np.unravel_index(nodes[route[::-1]], level.shape))
+
+
+def _shortest_jump(here: np.ndarray, there: np.ndarray, longest: float) -> tuple[np.ndarray, ...] | None:
+    """The voxels on the shortest straight line between two regions, unless that is too long."""
+    from scipy.spatial import KDTree
+
+    starts, stops = np.argwhere(here), np.argwhere(there)
+    gaps, nearest = KDTree(stops).query(starts, distance_upper_bound=longest)
+    if np.isinf(gaps.min()):
+        return None
+    return tuple(np.rint(np.linspace(starts[gaps.argmin()], stops[nearest[gaps.argmin()]], 30)).astype(int).T)
 
 
 def _grid_around(ends: np.ndarray, margin_mm: float) -> tuple[np.ndarray, tuple[int, ...]]:

@@ -83,7 +83,9 @@ def summarise(
             "stalk_ratio",
         )
         figures |= {key: getattr(thickest, key) for key in shared} | {"thickest_mm": thickest.distance_mm}
-    if missing := int(np.count_nonzero(np.isfinite(diameters) & np.isnan(thickness))):
+    if contours.is_in_fluid:
+        own.append("No wall figures: the bright rim is CSF, as on a T2-weighted scan. Use a T1 or PD scan.")
+    elif missing := int(np.count_nonzero(np.isfinite(diameters) & np.isnan(thickness))):
         own.append(f"Too little of the wall is seen in {missing} of {len(sections)} sections.")
     if not contours.is_black_blood:
         own.append("The blood is not black in this scan, so its signal may be read as wall or narrowing.")

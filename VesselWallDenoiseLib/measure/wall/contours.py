@@ -6,11 +6,12 @@ import numpy as np
 
 from ..geometry.scans import Scan
 from . import outer_edge
-from .lumen import centred_lumen, find_lumen
+from .lumen import Lumen, centred_lumen, find_lumen
 from .polar import RAYS, ray_points, sample_rays
 
 LEAST_SEEN = 0.4
 """A section has wall figures only if this share of its outer edge is seen."""
+_SMALL_MM = 0.6  # a radius
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Contours:
     outer_bridged: np.ndarray
     is_black_blood: bool
     """False if the blood keeps so much signal that it may be taken for wall."""
+    is_in_fluid: bool = False
+    """True if the rim is bright CSF. Then there are no outer contours."""
 
     @property
     def thickness_mm(self) -> np.ndarray:
@@ -54,4 +57,19 @@ def trace_contours(scan: Scan, centres: np.ndarray, axes: np.ndarray) -> Contour
     thickness, seen = outer_edge.find_thickness(profiles, lumen, centres, axes)
     inner = np.where(lumen.closed[:, None], lumen.radii, np.nan)
     outer = np.where(seen.mean(axis=1, keepdims=True) >= LEAST_SEEN, inner + thickness, np.nan)
+    inner *= _unblurring(lumen)[:, None]
     return Contours(centres, axes, inner, outer, ~lumen.seen, ~seen, lumen.is_black or not lumen.closed.any())
+
+
+def _unblurring(lumen: Lumen) -> np.ndarray:
+    """The factor that takes each radius at half maximum to that of a black lumen that is as dark in all.
+
+    A lumen smaller than the blur grows fainter, and no narrower. It is then a Gaussian dip, whose volume is
+    its depth times its area at half maximum, over ln 2.
+    """
+    blood = np.percentile(lumen.dark, 25)
+    is_blurred = lumen.closed & (lumen.radii.mean(axis=1) < _SMALL_MM) & (lumen.dark > blood)
+    depth = np.divide(
+        lumen.bright - lumen.dark, lumen.bright - blood, np.ones_like(lumen.dark), where=is_blurred
+    )
+    return np.sqrt(np.minimum(depth / np.log(2), 1))

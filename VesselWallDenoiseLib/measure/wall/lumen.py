@@ -82,10 +82,10 @@ def find_lumen(profiles: np.ndarray) -> Lumen:
 
 
 def centred_lumen(
-    scan: Scan, centres: np.ndarray, axes: np.ndarray, reach_mm: float = REACH_MM
+    scan: Scan, centres: np.ndarray, axes: np.ndarray, reach_mm: float = REACH_MM, order: int = 1
 ) -> tuple[np.ndarray, Lumen]:
     """The middle of the lumen in each section, and that lumen as it is seen from the old centres."""
-    lumen = find_lumen(sample_rays(scan, centres, axes, reach_mm, order=1))
+    lumen = find_lumen(sample_rays(scan, centres, axes, reach_mm, order))
     moves = centroid(lumen.radii) * ((lumen.seen.mean(axis=1) > 0.55) & (lumen.dark < lumen.bright))[:, None]
     return centres + np.einsum("na,nax->nx", moves, axes), lumen
 

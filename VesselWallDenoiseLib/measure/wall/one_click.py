@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
-from ...numerics.levels import tissue_level
 from ...rois import CurveRoi
 from ..geometry.planes import Plane
 from ..geometry.scans import Image, Scan, as_scan
 from .contours import trace_contours
+from .fluid import is_fluid, plane_view
 from .lumen import ON_CONTOUR_MM, Lumen, centred_lumen
 from .polar import radius_towards
 from .profile import wall_profile
@@ -20,12 +20,8 @@ _LEAST_SEEN = 0.65  # of the ring; one section has no neighbours to vouch for it
 _WALL_POINTS = 12
 _LUMEN_POINTS = 8
 _LUMEN_MARGIN_MM = 0.45  # keeps the wall's blurred edge out of the lumen's SD
-_THICKEST_MM = 3.0
 _USUAL_THICKNESS_MM = 0.8
 _LEAST_EVIDENCE = 10.0  # contrast in noise SDs, times the root of the ring's length in mm
-_SURROUNDINGS_MM = 16.0
-_FLUID_OVER_BRAIN = 1.25
-_POOL_MM2 = 10.0
 
 _FLUID = (
     "The bright rim here runs on into the fluid around it, as CSF does on a T2-weighted scan, so it is not "
@@ -82,43 +78,16 @@ def find_wall(
     lumen = curve("lumen", np.maximum(inner - _LUMEN_MARGIN_MM, 0.6 * inner), _LUMEN_POINTS)
     if (peak := wall_profile(scan, wall, lumen).peak) is None:
         raise InputError(_NOT_FOUND)
-    if _is_fluid(scan, plane, inner, peak):
+    if is_fluid(scan, plane, inner, peak):
         raise InputError(_FLUID)
     return wall, lumen
-
-
-def _view(scan: Scan, plane: Plane, reach_mm: float, pixel_mm: float) -> tuple[np.ndarray, np.ndarray]:
-    """A square of the plane around its origin: the values, and each pixel's two coordinates."""
-    side = np.arange(-reach_mm, reach_mm + pixel_mm / 2, pixel_mm)
-    points = np.stack(np.meshgrid(side, side, indexing="ij"), axis=-1)
-    return scan.interpolate(plane.lift(points), order=1), points
-
-
-def _is_fluid(scan: Scan, plane: Plane, contour: np.ndarray, peak: float) -> bool:
-    """Whether the ring is much brighter than the brain, and part of a larger pool that is as bright.
-
-    An enhancing wall is as bright, but it ends within a wall's thickness of the lumen.
-    """
-    from scipy import ndimage
-
-    pixel_mm = 0.25
-    view, points = _view(scan, plane, _SURROUNDINGS_MM, pixel_mm)
-    view = ndimage.gaussian_filter(np.nan_to_num(view), 1)
-    beyond = np.linalg.norm(points, axis=-1) - radius_towards(contour, points)
-    far = view[(beyond > _THICKEST_MM) & (view > 0.2 * peak)]
-    # In a wide cistern most of the surroundings are dark CSF, so the whole scan has a say too.
-    brain = max(np.median(far) if far.size else 0, tissue_level(scan.volume.voxels) * scan.alignment.gain)
-    pieces = ndimage.label(view > (brain + peak) / 2)[0]
-    joined = np.isin(pieces, pieces[(beyond > 0) & (beyond < 1) & (pieces > 0)])
-    pool_mm2 = np.count_nonzero(joined & (beyond > _THICKEST_MM)) * pixel_mm**2
-    return bool(peak > _FLUID_OVER_BRAIN * brain and pool_mm2 > _POOL_MM2)
 
 
 def _stands_out(scan: Scan, plane: Plane, lumen: Lumen) -> bool:
     """Noise has dark spots with a brighter rim too, but they are small and faint."""
     from scipy.ndimage import gaussian_filter
 
-    view, _ = _view(scan, plane, _REACH_MM, _BLUR_MM)
+    view, _ = plane_view(scan, plane, _REACH_MM, _BLUR_MM)
     view = np.nan_to_num(view, nan=np.nanmin(view))
     grain = gaussian_filter(view, 1) - gaussian_filter(view, 4)
     evidence = (lumen.bright[0] - lumen.dark[0]) * np.sqrt(2 * np.pi * lumen.radii.mean())
