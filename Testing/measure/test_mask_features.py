@@ -203,6 +203,7 @@ def test_a_cohort_gives_ccc_across_people_and_units_alone_do_not_raise_it(cohort
         ("", "needs a section"),
         ("setting:\n  binwidth: 5", "binwidth"),
         ("setting: [", "line 1"),
+        ("setting: {binWidth: '2.5'}", "in quotes"),
         ("featureClass:\n  glcm: [Nope]", "Nope"),
     ],
 )

@@ -5,6 +5,7 @@ The people are simulated, and a script gives the scores.
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from Testing.study.outputs import Page, rows, values
 from Testing.tubes import diseased, scan_of, segment
 from VesselWallDenoiseLib import VesselWallDenoiseError, read_volume, run_study, write_volume
 from VesselWallDenoiseLib.cli import app
+from VesselWallDenoiseLib.inference.cards import CARD_FILE, read_card
 from VesselWallDenoiseLib.inference.denoiser import Denoiser
 from VesselWallDenoiseLib.io.rois.markups import markups_text
 from VesselWallDenoiseLib.study import run
@@ -86,6 +88,16 @@ def test_without_long_scans_it_reports_what_needs_none_and_needs_no_pyradiomics(
     assert not (OUT / "agreement.csv").exists() and len(values(OUT, "lesion_retention", "mix")) == 3
     text = Page(OUT).text
     assert "because it has no long scans" in text and "The reference" not in text
+
+
+def test_a_model_that_works_on_the_stored_grid_gets_the_lesion_test_too():
+    keep_only("a")
+    card = read_card("self-supervised")
+    shutil.copytree(card.folder, "model")
+    Path("model", CARD_FILE).write_text(replace(card, name="stored", grid="stored").to_json())
+    run_study(fast="fast", out=OUT, models=["model"], for_reading=False)
+    ours, default = (values(OUT, "lesion_retention", name) for name in ("stored", "self-supervised"))
+    assert ours == pytest.approx(default, abs=3)  # this scan is not zero-filled, so the two are alike
 
 
 def test_the_network_sees_a_scan_once_and_a_copy_never(monkeypatch):

@@ -80,7 +80,7 @@ def test_the_report_is_self_contained_and_has_every_figure_beside_it(out):
         "Nobody has scored",
         "too few people",
         "Does the CycleGAN beat a plain mix?",
-        "Acquired voxel, mm (detected) 0.4 x 0.4 x 0.4",
+        "Stored voxel, mm 0.20 x 0.20 x 0.40 0.20 x 0.20 x 0.40",
     ):
         assert expected in page.text
     assert "alone: the fast scan has no reference scan" in page.text

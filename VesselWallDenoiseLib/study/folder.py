@@ -105,11 +105,12 @@ class StudyFolder:
         if shared := [folder for folder in inputs if overlap(self.path, folder)]:
             raise OutputError(f"{self.path} lies in or holds the input {shared[0]}. Choose another folder.")
         check_output(self.path, folder=True, overwrite=True)
+        key_file = self.path / _WORK_FOLDER / "key.json"
         if (self.path / _MARK_FILE).exists():
             read_json(self.path / _MARK_FILE, dict, _FORMAT_VERSION)
-        elif any(self.path.glob("[!.]*")):
+        elif any(self.path.glob("[!.]*")) and not key_file.exists():
             raise OutputError(f"{self.path} holds files that are not a study. Choose a new or empty folder.")
-        key = BlindingKey(self.path / _WORK_FOLDER / "key.json")
+        key = BlindingKey(key_file)
         # Release 0.1.0 kept the codes only in the people's results, which this run will replace.
         found = []
         for file in sorted((self.path / _WORK_FOLDER).glob(f"{_PERSON_FILES}.json")):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -89,11 +90,7 @@ def study_person(
     comparable = on_common_scale(scans, level)
     if long:
         with measured.trying("measure of the removed noise"):
-            versions = {
-                name: scan
-                for name, scan in scans.items()
-                if name not in (INPUT, REFERENCE) and _is_on_grid(scan, fast)
-            }
+            versions = {name: scan for name, scan in scans.items() if scan.original}
             for name, value in detail_correlations(fast, long, versions, level, voxel_mm).items():
                 measured.add(outcomes.REMOVED_ANATOMY, name, value)
         with measured.trying("radiomics"):
@@ -126,7 +123,9 @@ def _read_scans(
         own = fingerprint(volume)
         if same := [each for each in (INPUT, REFERENCE) if fingerprints.get(each) == own]:
             raise InputError(f"The {name} holds the same voxels as the {same[0]}. Give a separate scan.")
-        scans[name], fingerprints[name] = Scan(volume, measure.align(fast, volume)), own
+        scan, fingerprints[name] = Scan(volume, measure.align(fast, volume)), own
+        is_version = name != REFERENCE and _is_on_grid(scan, scans[INPUT])
+        scans[name] = replace(scan, original=fast) if is_version else scan
 
     if person.reference:
         add(REFERENCE, read_volume(person.reference))

@@ -28,7 +28,7 @@ def read_json(path: Path, parse: Callable[[dict[str, Any]], Parsed], version: in
         return parse(content)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Restore it from a copy.") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, OverflowError, KeyError, TypeError, AttributeError) as error:
         cause = (
             f"line {error.lineno} is no JSON" if isinstance(error, json.JSONDecodeError) else _WRONG_CONTENT
         )

@@ -53,6 +53,9 @@ def read_settings(settings: Settings) -> dict[str, Any]:
             content = parse(Path(settings).read_bytes())
         if not isinstance(content, dict) or not content:
             raise ValueError("it needs a section setting, imageType or featureClass")
+        # PyRadiomics lets a number in quotes pass, and fails on it later.
+        if quoted := re.search(r'"[-+]?\.?\d[\d.e+-]*"', json.dumps(content)):
+            raise ValueError(f"the number {quoted[0]} is in quotes")
         with _silenced("pykwalify"):
             extractor_for(content)
     except OSError as error:

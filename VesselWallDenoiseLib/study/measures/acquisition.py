@@ -9,6 +9,12 @@ from ...measure.quality.independent_voxels import zero_filling_of
 from ...measure.tables import Record
 from ...volume import Volume
 
+SIZES = {
+    "stored_matrix": "Stored matrix",
+    "stored_voxel_mm": "Stored voxel, mm",
+    "acquired_voxel_mm": "Acquired voxel, mm (estimated from the noise)",
+    "field_of_view_mm": "Field of view, mm",
+}
 TITLES = {
     "scanner": "Scanner",
     "field_strength_t": "Field strength, T",
@@ -20,10 +26,7 @@ TITLES = {
     "bandwidth_hz": "Bandwidth, Hz a pixel",
     "duration_s": "Scan time, s",
     "scanner_denoising": "The scanner's own denoising",
-    "stored_matrix": "Stored matrix",
-    "stored_voxel_mm": "Stored voxel, mm",
-    "acquired_voxel_mm": "Acquired voxel, mm (detected)",
-    "field_of_view_mm": "Field of view, mm",
+    **SIZES,
 }
 _NUMBERS = {
     "field_strength_t": "MagneticFieldStrength",
@@ -51,7 +54,7 @@ def describe_acquisition(volume: Volume, *, has_own_noise: bool) -> Record:
         "field_of_view_mm": sides(np.multiply(matrix, volume.spacing), 0),
     }
     if has_own_noise:
-        record["acquired_voxel_mm"] = sides(zero_filling_of(volume)[::-1] * volume.spacing, 1)
+        record["acquired_voxel_mm"] = sides(zero_filling_of(volume)[::-1] * volume.spacing, 2)
     if volume.provenance.source_stack:
         from ...io.dicom.stacks import find_stacks
 

@@ -21,7 +21,7 @@ from ..results import StudyResults
 from ..statistics import friedman_test, summarise
 from . import paper
 
-_MOST_LISTED = 3
+_DASH = "\N{EN DASH}"
 # Users' programs read these columns, so none may be renamed.
 _SUMMARY_COLUMNS = ("n", "mean", "sd", "low", "high", "ks_p", "lilliefors_p", "note")
 _PEOPLE_COLUMNS = (
@@ -121,22 +121,32 @@ def summarise_acquisitions(records: list[Record]) -> Acquisitions:
     rows = {"People": [str(len(each)) for each in by_scan.values()]}
     for key, title in acquisition.TITLES.items():
         if any(record[key] for record in records):
-            rows[title] = [_cell([record[key] for record in each]) for each in by_scan.values()]
+            rows[title] = [
+                (_sizes if key in acquisition.SIZES else _cell)([record[key] for record in each])
+                for each in by_scan.values()
+            ]
     return Acquisitions(list(by_scan), rows)
+
+
+def _sizes(values: list) -> str:
+    """Each axis gets its own range."""
+    axes = zip(*(text.split(" x ") for text in values if text), strict=True)
+    return (
+        " x ".join(_DASH.join(dict.fromkeys((min(each, key=float), max(each, key=float)))) for each in axes)
+        or _DASH
+    )
 
 
 def _cell(values: list) -> str:
     known = Counter(filter(None, values))
     if not known:
-        return "–"  # noqa: RUF001
+        return _DASH
     if isinstance(next(iter(known)), float):
-        span = " to ".join(dict.fromkeys(f"{each(known):.5g}" for each in (min, max)))
+        span = " to ".join(dict.fromkeys(f"{each(known):.4g}" for each in (min, max)))
         return span if known.total() == len(values) else f"{span} ({known.total()})"
-    listed = [
-        f"{text} ({count})" if count < len(values) else text
-        for text, count in known.most_common(_MOST_LISTED)
-    ]
-    return "; ".join(listed) + (f"; {len(known) - _MOST_LISTED} others" if len(known) > _MOST_LISTED else "")
+    return "; ".join(
+        f"{text} ({count})" if count < len(values) else text for text, count in known.most_common()
+    )
 
 
 def _columns(statistic: object, columns: tuple[str, ...]) -> Record:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,12 +75,14 @@ def _parse(stored: dict) -> ReadingList:
     asked: list[Question] = []
     earlier: list[Question] = []
     for each in stored.get("questions", ()):
-        name, meanings = each["name"].strip(), tuple(text.strip() for text in each["meanings"])
+        name, *meanings = (
+            unicodedata.normalize("NFC", text).strip() for text in (each["name"], *each["meanings"])
+        )
         if not 2 <= len(meanings) <= MOST_ANSWERS:
             raise ValueError
-        (asked if each["is_asked"] else earlier).append(Question(name, name, meanings))
+        (asked if each["is_asked"] else earlier).append(Question(name, name, tuple(meanings)))
     repeats = set(stored.get("repeats", ())).intersection(codes)
-    return ReadingList(stored["seed"], codes, repeats, tuple(asked), tuple(earlier))
+    return ReadingList(int(stored["seed"]), codes, repeats, tuple(asked), tuple(earlier))
 
 
 def choose_repeats(codes: Collection[str], share: float, seed: int, scored: Collection[str]) -> set[str]:

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...io import name_key
 from ..stored import read_json, write_json
 from .questions import Question
-from .reading_list import read_list
+from .reading_list import LIST_FILE, read_list
 
 SCORES_FOLDER = "scores"
 
@@ -44,7 +44,10 @@ def read_answers(file: Path, questions: Mapping[str, Question]) -> tuple[str, An
     reader, answers = read_json(file, _parse)
     for (code, criterion), value in answers.items():
         if criterion not in questions:
-            raise InputError(f"{file} answers {criterion!r}, which this study never asked. Move it away.")
+            raise InputError(
+                f"{file} answers {criterion!r}, which {LIST_FILE} does not ask. "
+                "Restore that from a copy, or move these scores away."
+            )
         if value not in (scale := questions[criterion].scores) or isinstance(value, bool):
             raise InputError(
                 f"{file} holds something other than scores from 0 to {scale[-1]}: {value!r} for {code}. "
