@@ -110,6 +110,7 @@ def test_the_report_leads_with_the_agreement_of_thickness_with_the_long_scan(out
     (row,) = rows(out, "agreement", outcome="wall_thickness_mm", method="self-supervised")
     assert float(row["upper_limit"]) == pytest.approx(differences.mean() + 1.96 * differences.std(ddof=1))
     text = Page(out).text
+    assert "about as noisy" not in text
     assert (
         text.index("replace the long one?")
         < text.index("limits of agreement were")
@@ -187,6 +188,16 @@ def test_a_person_who_has_left_is_deleted_and_a_copy_is_not_counted_twice(cohort
     assert len(rows(changed / "out", "people")) == 2
     assert len(list((changed / "out" / "reading").glob("*.nrrd"))) == 2 * (len(METHODS) - 1)
     assert not any('"p3"' in file.read_text() for file in (changed / "out" / "work").glob("*.json"))
+
+
+def test_swapped_folders_are_noticed(cohort, tmp_path, monkeypatch):
+    monkeypatch.setattr("VesselWallDenoiseLib.study.report.write._figures", lambda *_: ())
+    (tmp_path / "fast").mkdir()
+    shutil.copy(cohort / "long" / "p2.nrrd", tmp_path / "fast")
+    run_study(
+        fast=tmp_path / "fast", reference=cohort / "fast", out=tmp_path / "out", squares=6, for_reading=False
+    )
+    assert "about as noisy as the fast ones" in Page(tmp_path / "out").text
 
 
 def test_names_pair_as_different_systems_and_slicer_spell_them(tmp_path):

@@ -2,41 +2,33 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from .. import measure
 from ..errors import InputError
-from ..inference.cards import fingerprint
-from ..io import read_masks, read_rois, read_volume
-from ..io.formats import image_extension
-from ..io.magnitude import check_magnitude
+from ..io import read_masks, read_rois
 from ..measure.geometry.scans import REFERENCE, Scan
 from ..measure.radiomics.ccc import ALL_FEATURES
 from ..measure.radiomics.people import mean_of_squares, on_common_scale
 from ..measure.radiomics.square_choice import PROPOSED_NOTE
 from ..measure.radiomics.tables import values_record
 from ..rois import Roi, SquareRoi, Tissue
-from ..volume import Volume
 from .cohort import PersonFiles
 from .measures import outcomes
-from .measures.acquisition import describe_acquisition
 from .measures.arteries import measure_along, read_paths
 from .measures.fidelity import measure_fidelity
 from .measures.parenchyma import propose_parenchyma
 from .measures.reference_detail import detail_correlations
 from .methods import ComparedMethods
 from .person_results import PersonResults
+from .person_scans import read_scans
 from .plan import BLUR, INPUT, MATCHED, SELF_SUPERVISED, StudyPlan
 from .report.examples import ExampleImages, cut_examples
 from .scoring.volumes import code_of, volume_file, write_blinded
 
 _OTHER_NOISE_VOXELS = 2  # acquired voxels this far apart have independent noise
-
-logger = logging.getLogger(__name__)
 
 
 def study_person(
@@ -50,7 +42,7 @@ def study_person(
     drawn = [roi for path in person.rois for roi in read_rois(path)]
     masks = [roi for path in person.masks for roi in read_masks(path, named=False)]
     paths = read_paths(person.paths)
-    scans, fingerprints = _read_scans(measured, person, studied)
+    scans, fingerprints = read_scans(measured, person, studied)
     fast, long = scans[INPUT], scans.get(REFERENCE)
     seen = {
         name
@@ -105,61 +97,6 @@ def study_person(
 
     measured.codes = _blind(scans, fingerprints, level, plan)
     return measured, cut_examples(list(scans.values()), regions, level)
-
-
-def _read_scans(
-    measured: PersonResults, person: PersonFiles, studied: Mapping[str, str]
-) -> tuple[dict[str, Scan], dict[str, str]]:
-    """The scans that come from files, each placed on the fast one, and their fingerprints."""
-    fast = read_volume(person.fast)
-    measured.fingerprint = fingerprint(fast)
-    refuse_copy(measured, studied)
-    check_magnitude(fast)
-    if not np.nan_to_num(fast.voxels).any():
-        raise InputError("The fast scan is blank. Export it again.")
-    scans, fingerprints = {INPUT: Scan(fast)}, {INPUT: measured.fingerprint}
-
-    def add(name: str, volume: Volume) -> None:
-        own = fingerprint(volume)
-        if same := [each for each in (INPUT, REFERENCE) if fingerprints.get(each) == own]:
-            raise InputError(f"The {name} holds the same voxels as the {same[0]}. Give a separate scan.")
-        scan, fingerprints[name] = Scan(volume, measure.align(fast, volume)), own
-        is_version = name != REFERENCE and _is_on_grid(scan, scans[INPUT])
-        scans[name] = replace(scan, original=fast) if is_version else scan
-
-    if person.reference:
-        add(REFERENCE, read_volume(person.reference))
-    for name, path in person.compared.items():
-        volume = None
-        try:
-            add(name, volume := read_volume(path))
-        except InputError as reason:
-            cause = str(reason).replace("The reference", "It", 1).replace(f"The {name}", "It", 1)
-            if volume is None and not image_extension(path):  # scanners put patients' names in file names
-                logger.warning("%s", reason)
-                cause = "It cannot be read as one volume."
-            measured.refused.append(f"the image of {name} was not used. {cause}")
-    for name, scan in scans.items():
-        is_acquired = name in (INPUT, REFERENCE)
-        measured.acquisitions.append(
-            {"volume": name} | describe_acquisition(scan.volume, has_own_noise=is_acquired)
-        )
-        if is_acquired and (warning := scan.volume.provenance.earlier_denoising):
-            measured.notes.append(f"The {name}: {warning}")
-    if long := scans.get(REFERENCE):
-        keys = ("shift_mm", "rotation_degrees", "gain", "anatomy_correlation")
-        measured.facts |= {key: getattr(long.alignment, key) for key in keys}
-    return scans, fingerprints
-
-
-def refuse_copy(measured: PersonResults, studied: Mapping[str, str]) -> None:
-    """Raise InputError if her fast scan is another person's. `studied` gives people by their fingerprints."""
-    if (twin := studied.get(measured.fingerprint, measured.person)) != measured.person:
-        raise InputError(f"These scans are a copy of those of {twin}. Keep each person once.")
-
-
-def _is_on_grid(scan: Scan, fast: Scan) -> bool:
-    return scan.shape == fast.shape and np.allclose(scan.to_world, fast.to_world, atol=1e-2)
 
 
 def _blind(

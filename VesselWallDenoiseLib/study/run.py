@@ -17,8 +17,9 @@ from ..simulate.cohort import is_simulated
 from .cohort import CohortFolders, PersonFiles, pair_people
 from .folder import StudyFolder, cache_key_of, update_reading_folder
 from .measures.outcomes import check_margins
-from .person import refuse_copy, study_person
+from .person import study_person
 from .person_results import PersonResults
+from .person_scans import refuse_copy
 from .plan import INPUT, StudyPlan, choose_arms, load_models
 from .results import StudyResults
 from .scoring.key import BlindingKey
