@@ -26,6 +26,7 @@ SECTIONS = {
     "check": ("checks", "run", False),
     "chance": ("checks", "run_rates", False),
     "radiomics": ("texture", "run", False),
+    "texture-safety": ("texture", "run_safety", False),
     "fine-tuning": ("fine_tuning", "run", False),
     "cohorts": ("cohorts", "run", False),
     "artery": ("artery", "run", False),

@@ -3,10 +3,11 @@
 python Testing/Benchmarks/retrain.py WORK_DIR [MODEL ...] --data DIR
 
 A stopped run goes on, and a finished one in WORK_DIR is only installed. The benchmark's --write-cards
-then adds the measured figures.
+then adds the measured figures. `unsupervised` has the default model's networks: train it again after that.
 """
 
 import argparse
+import json
 import os
 import shutil
 import subprocess
@@ -16,8 +17,10 @@ from pathlib import Path
 
 import cases
 from cases import VALIDATION_HEADS
+from unpaired_cohort import write_cohort
 
-from VesselWallDenoiseLib.inference.cards import CARD_FILE, SHIPPED, read_card
+from VesselWallDenoiseLib.inference.cards import CARD_FILE, DEFAULT_MODEL, GENERATOR_FILE, SHIPPED, read_card
+from VesselWallDenoiseLib.io import atomic_write_folder
 
 HEADS = {
     "arc2265": "MIT; Aphasia Recovery Cohort, OpenNeuro ds004884",
@@ -34,7 +37,7 @@ HEADS = {
 }
 DATA = {
     "self-supervised": "12 public heads, with simulated vessels and noise. No real vessel-wall scan.",
-    "unsupervised": "unpaired fast and long scans simulated from 12 public heads. No real vessel-wall scan.",
+    "unsupervised": "unpaired scans simulated from the default model's heads. No real vessel-wall scan.",
 }
 
 
@@ -56,31 +59,32 @@ def train(model, work):
     for scan in scans:
         shutil.copyfile(scan, heads / scan.name)
     if model == "self-supervised":
-        validation, inputs = VALIDATION_HEADS[0], ("--reference", heads, "--minutes", 240)
+        inputs = ("--reference", heads, "--minutes", 240)
+        validation, more = VALIDATION_HEADS, "devices = 2"
     else:
-        # Two seeds cut different pieces from each head, so no fast scan has its long twin.
-        for seed in (0, 1):
-            if not (work / f"cohort{seed}").exists():
-                vwdenoise("simulate", work / f"cohort{seed}", "--anatomy", heads, "--seed", seed)
-        validation = f"person{[scan.name for scan in scans].index(f'{VALIDATION_HEADS[0]}.nii.gz') + 1:02}"
-        inputs = (
-            "--fast",
-            work / "cohort0" / "fast",
-            "--reference",
-            work / "cohort1" / "reference",
-            "--minutes",
-            4,
-        )
+        cohort = work / "cohort"
+        if not cohort.exists():
+            with atomic_write_folder(cohort) as draft:
+                write_cohort(scans, draft)
+        inputs = ("--fast", cohort / "fast", "--reference", cohort / "reference")
+        validation = sorted(scan.stem for scan in cohort.glob(f"*/{VALIDATION_HEADS[0]}*"))
+        more = "steps = 2500\nvalidations = 1"  # one head is too few to choose between checkpoints
     settings = work / f"{model}.toml"
-    settings.write_text(f'validation = ["{validation}"]\ntest = []\ndevices = 2\naccelerator = "cpu"\n')
+    settings.write_text(f'validation = {json.dumps(validation)}\ntest = []\naccelerator = "cpu"\n{more}\n')
     vwdenoise("train", model, *inputs, "--settings", settings, "--out", work / model)
 
 
 def install(model, work):
     card = read_card(work / model)
+    names = list(card.files)
+    if GENERATOR_FILE in names:
+        if card.training["started_from"]["checksum"] != read_card(DEFAULT_MODEL).checksum:
+            raise SystemExit(f"{card.folder} was trained from another default model. Delete it and its run.")
+        names, card = [GENERATOR_FILE], replace(card, networks_in=DEFAULT_MODEL)
     folder = SHIPPED / model
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in card.files:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    for name in names:
         (folder / name).write_bytes(card.read(name))
     card = replace(card, name=model, training={"data": DATA[model], "licences": HEADS, **card.training})
     (folder / CARD_FILE).write_text(card.to_json())

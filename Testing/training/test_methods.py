@@ -44,13 +44,6 @@ def test_the_papers_self_supervised_recipe_learns(trained):
     assert error_of(card) < 0.12
 
 
-def test_cyclegan_learns_to_leave_less_noise(trained):
-    card = trained("unsupervised", steps=80, patch_size=16, batch_size=1)
-    assert error_of(card) < 0.11
-    assert card.training["validation"]["lesion_retention"] > 0.85
-    assert card.training["faults"] == []
-
-
 def test_wang_learns_to_beat_zero_filling(trained):
     card = trained("wang", steps=150, patch_size=32, batch_size=4, widths=[16, 8])
     assert error_of(card, TRUTH) < 0.9 * np.std(np.abs(undersampled(TRUTH, 5.8)) - TRUTH)

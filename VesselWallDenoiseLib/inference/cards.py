@@ -1,4 +1,4 @@
-"""A model is a folder: `card.json`, one ONNX graph a network, and `weights.safetensors`."""
+"""A model is a folder: `card.json`, an ONNX graph a network, `weights.safetensors`, and any generator."""
 
 import hashlib
 import json
@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from ..volume import Volume
 
 FORMAT_VERSION = 2
-"""Format 2 added the "stack" network. A card of format 1 is read as it is."""
+"""Format 2 added the "stack" network and the generator. A card of format 1 is read as it is."""
 CARD_FILE = "card.json"
 WEIGHTS_FILE = "weights.safetensors"
+GENERATOR_FILE = "generator.npz"
 DEFAULT_MODEL = "self-supervised"
 SHIPPED = Path(__file__).parent / "models"
 INVERTS_CONTRAST = "the generator inverts contrast."
@@ -44,14 +45,18 @@ class ModelCard:
     """Average each result with that of the mirrored input. Their errors are partly independent."""
     reconstruction: dict[str, float] | None = None
     """For Wang's method, the arguments of the constrained reconstruction around the network."""
+    networks_in: str | None = None
+    """The shipped model that holds this one's networks, which spares the package a second copy of them.
+    A model that a user trains holds its own."""
     settings: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
     figures: dict[str, Any] = field(default_factory=dict)
 
     @property
     def checksum(self) -> str:
-        """The SHA-256 of the weights."""
-        return self.files[WEIGHTS_FILE]
+        """The SHA-256 of the weights; with a generator, that of the two files' checksums, joined."""
+        weights, generator = self.files[WEIGHTS_FILE], self.files.get(GENERATOR_FILE)
+        return checksum(f"{weights}{generator}".encode()) if generator else weights
 
     @property
     def short_checksum(self) -> str:
@@ -69,14 +74,19 @@ class ModelCard:
 
     def read(self, file_name: str) -> bytes:
         """One of the model's files, checked against the card."""
+        is_shared = self.networks_in and file_name != GENERATOR_FILE
+        folder = SHIPPED / str(self.networks_in) if is_shared else self.folder
         try:
-            content = (self.folder / file_name).read_bytes()
+            content = (folder / file_name).read_bytes()
         except OSError as error:
-            raise ModelError(
-                f"Cannot read {file_name} in {self.folder}. Copy the whole model again."
-            ) from error
+            raise ModelError(f"Cannot read {file_name} in {folder}. Copy the whole model again.") from error
         if checksum(content) != self.files.get(file_name):
-            raise ModelError(f"{file_name} in {self.folder} is damaged. Copy or train the model again.")
+            if is_shared:
+                raise ModelError(
+                    f"The model in {self.folder} needs the {self.networks_in} model of the release that it "
+                    "came with, and this one differs. Install that release again."
+                )
+            raise ModelError(f"{file_name} in {folder} is damaged. Copy or train the model again.")
         return content
 
     def to_json(self) -> str:
@@ -90,6 +100,7 @@ class ModelCard:
             "files": self.files,
             "mirrors": self.mirrors,
             "reconstruction": self.reconstruction,
+            **({"networks_in": self.networks_in} if self.networks_in else {}),
             "settings": self.settings,
             "training": self.training,
             "figures": self.figures,
@@ -156,6 +167,7 @@ def _from_json(stored: dict[str, Any], folder: Path) -> ModelCard:
         files=stored["files"],
         mirrors=stored.get("mirrors", False),
         reconstruction=stored.get("reconstruction"),
+        networks_in=stored.get("networks_in"),
         settings=stored.get("settings", {}),
         training=stored.get("training", {}),
         figures=stored.get("figures", {}),
@@ -164,6 +176,7 @@ def _from_json(stored: dict[str, Any], folder: Path) -> ModelCard:
         min(network["multiply_adds_per_voxel"] for network in card.networks.values()) < 0
         or set(card.networks) not in ({"slice"}, {"volume", "slice"}, {"volume", "stack"})
         or WEIGHTS_FILE not in card.files
+        or card.networks_in not in (None, DEFAULT_MODEL)
         or card.grid not in ("acquired", "stored")
     ):
         raise ValueError("incomplete card")

@@ -15,8 +15,9 @@ from ..errors import InputError
 from ..numerics.levels import tissue_level
 from ..numerics.missing import restore_special_voxels
 from ..volume import Volume
-from .cards import DEFAULT_MODEL, check_validation_faults, read_card
+from .cards import DEFAULT_MODEL, GENERATOR_FILE, check_validation_faults, read_card
 from .constrained import constrained_reconstruction
+from .generator import noise_features, predicted_gains, read_layers
 from .matching import matching_gains
 from .removed_structure import restore_structure
 from .runners import DeviceChooser
@@ -47,6 +48,8 @@ class Denoiser:
         self.card = read_card(model)
         check_validation_faults(self.card)
         self._devices = DeviceChooser(self.card, device)
+        has_generator = GENERATOR_FILE in self.card.files
+        self._generator = read_layers(self.card.read(GENERATOR_FILE)) if has_generator else []
 
     def __call__(
         self,
@@ -90,7 +93,7 @@ class Denoiser:
         self, noisy: np.ndarray, scan: WorkingScan, report: Progress = lambda done: None
     ) -> np.ndarray:
         """What the model makes of `scan.voxels`, or of the piece of them in `noisy`."""
-        return self._textured(noisy, self.without_noise(noisy, scan, report), scan, None)
+        return self.textured(noisy, self.without_noise(noisy, scan, report), scan, None)
 
     def on_stored_grid(
         self, volume: Volume, scan: WorkingScan, clean: np.ndarray, wanted: Texture | None = None
@@ -99,7 +102,7 @@ class Denoiser:
 
         `wanted` is the `texture_of` a reference to match.
         """
-        result = scan.to_stored_grid(self._textured(scan.voxels, clean, scan, wanted))
+        result = scan.to_stored_grid(self.textured(scan.voxels, clean, scan, wanted))
         restore_special_voxels(result, volume.voxels, scan.mask)
         return result
 
@@ -119,14 +122,19 @@ class Denoiser:
         clean = self.without_noise(np.concatenate(pieces, 1), scan)
         return pieces, np.stack(np.split(clean, len(pieces), 1))
 
-    def _textured(
+    def textured(
         self, noisy: np.ndarray, clean: np.ndarray, scan: WorkingScan, wanted: Texture | None
     ) -> np.ndarray:
-        if not wanted:
+        """`clean` with the texture that is `wanted`, or else with that of the model's generator, if any."""
+        if not (wanted or self._generator):
             return clean
         before, after = tissue_pieces(noisy, clean)
-        own = measure_texture(before, after, scan)
-        return with_texture(noisy, clean, own, matching_gains(own, wanted)) if own else clean
+        if not (own := measure_texture(before, after, scan)):
+            return clean
+        gains = (
+            matching_gains(own, wanted) if wanted else predicted_gains(self._generator, noise_features(own))
+        )
+        return with_texture(noisy, clean, own, gains)
 
     def without_noise(
         self, noisy: np.ndarray, scan: WorkingScan, report: Progress = lambda done: None

@@ -32,7 +32,7 @@ _DARK = 0.35
 """Of the tissue's level."""
 _MOST_CHANGE_SDS = 0.7
 """Sharpening moves no voxel by more than this many SDs of the scan's noise."""
-_PATCHY_TAILS = 0.05
+_PATCHY_TAILS = 0.04
 _NEAR, _WIDE = 5, 21
 """Windows for the noise's level, in pairs of voxels."""
 
@@ -61,6 +61,11 @@ class Texture:
     """The log of the noise's kurtosis, over that of Gaussian noise. Compressed sensing raises it."""
     steps: np.ndarray
     """Its columns are a voxel's steps along the three axes, in LPS millimetres."""
+
+    @property
+    def patchiness(self) -> float:
+        """From 0 for Gaussian noise to 1 for that of compressed sensing."""
+        return min(max(self.tails / _PATCHY_TAILS, 0), 1)
 
 
 def power(anatomy: Any, noise: Any, shared: Any, gains: Gains) -> Any:
@@ -153,8 +158,7 @@ def with_texture(noisy: np.ndarray, clean: np.ndarray, texture: Texture, gains: 
     result = _filtered(clean, gains.anatomy - 1)
     if not measured.all():  # the edge of a mask is no detail
         result -= clean * _filtered(measured.astype(np.float32), gains.anatomy - 1)
-    # Only faint detail was lost. More than this would draw a rim round what is bright or dark.
-    limit = np.float32(_MOST_CHANGE_SDS * np.sqrt(texture.noise.mean()))
+    limit = sharpening_limit(texture)
     np.clip(result, -limit, limit, out=result)
     result += clean
     noise = np.subtract(noisy, clean, out=clean)
@@ -164,10 +168,15 @@ def with_texture(noisy: np.ndarray, clean: np.ndarray, texture: Texture, gains: 
     return result
 
 
+def sharpening_limit(texture: Texture) -> float:
+    """Only faint detail was lost. A larger change would draw a rim round what is bright or dark."""
+    return float(_MOST_CHANGE_SDS * np.sqrt(texture.noise.mean()))
+
+
 def unevenness(texture: Texture, gains: Gains) -> float:
     """How far to `even_out` the noise: not at all if it is Gaussian, or if all of it is kept."""
     kept = np.sum(gains.noise**2 * texture.noise) / texture.noise.sum()
-    return float(np.clip(texture.tails / _PATCHY_TAILS, 0, 1) * (1 - kept))
+    return float(texture.patchiness * (1 - kept))
 
 
 def even_out(noise: np.ndarray, measured: np.ndarray, along: Sequence[bool], degree: float) -> None:

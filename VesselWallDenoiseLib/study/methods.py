@@ -68,7 +68,7 @@ class ComparedMethods:
     def on_piece(self, piece: np.ndarray) -> dict[str, np.ndarray]:
         """Each method's result for a piece of `acquired.voxels`, on the same grid and scale."""
         results = {
-            name: model._textured(piece, clean, self.acquired, texture)
+            name: model.textured(piece, clean, self.acquired, texture)
             for name, model, clean, texture in self._without_noise(piece, lambda done: None)
         }
         results |= {name: self._as_stored(model, piece) for name, model in self._others.items()}

@@ -104,6 +104,10 @@ class TrainingMethod(LightningModule):
         """Typical inputs, from which the ranges of an int8 graph are set. With none it stays float32."""
         return []
 
+    def added_files(self, weights: dict[str, Tensor]) -> dict[str, bytes]:
+        """For a method that leaves its start's networks as they are: the files that it adds to them."""
+        return {}
+
     def check_model(self, folder: Path) -> "ModelScores | None":
         """The scores of a finished model, for a method whose graphs may differ from its networks."""
         return None

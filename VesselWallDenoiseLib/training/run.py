@@ -19,8 +19,9 @@ from .self_supervised import SelfSupervised
 from .settings import read_settings
 from .site_tuning import SiteTuning
 from .split import split_people
+from .texture_gan import Unsupervised
 from .trainer import CHECKPOINT_FILE, make_trainer
-from .unsupervised import PaperUnsupervised, Unsupervised
+from .unsupervised import PaperUnsupervised
 
 _PLAN_FILE = "plan.json"
 _METHODS: dict[tuple[str, str], tuple[type[TrainingMethod], str]] = {
@@ -79,7 +80,7 @@ def train(
     )
     kind, architecture = _METHODS[method, preset]
     _check_folders_given(kind, bool(reference), bool(fast))
-    start_card = _starting_model(start or ("unsupervised" if kind is Unsupervised else None), architecture)
+    start_card = _starting_model(start or (DEFAULT_MODEL if kind is Unsupervised else None), architecture)
     inputs = list(filter(None, (reference, fast)))
     folders = list_cohorts(*inputs)
     split = split_people(folders, settings, preset)

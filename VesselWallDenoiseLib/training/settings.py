@@ -48,10 +48,11 @@ class TrainingSettings(BaseModel):
 
 _PAPER = {"epochs": 200, "learning_rate": 0.002, "widths": (64, 128, 256, 512, 1024)}
 _WANG = {"batch_size": 8, "patch_size": 48, "learning_rate": 0.001, "widths": (64, 32)}
+_TEXTURE_GAN = {"minutes": 3, "batch_size": 8, "patch_size": 16, "learning_rate": 0.003, "cycle_weight": 0.5}
 _PRESETS: dict[tuple[str, str], dict[str, Any]] = {
     ("self-supervised", "default"): {"minutes": 60},
     ("self-supervised", "paper"): {**_PAPER, "batch_size": 4, "patch_size": 256},
-    ("unsupervised", "default"): {"minutes": 15, "batch_size": 2, "learning_rate": 0.0002},
+    ("unsupervised", "default"): _TEXTURE_GAN,
     ("unsupervised", "paper"): {**_PAPER, "batch_size": 1, "patch_size": 640},
     ("wang", "default"): {**_WANG, "minutes": 15},
     ("wang", "paper"): {**_WANG, "epochs": 200},
