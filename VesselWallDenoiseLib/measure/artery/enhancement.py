@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
+from ...numerics.levels import sparse_view
 from ...rois import Roi
 from ...volume import Volume
 from ..geometry.coarse import tissue_threshold
@@ -36,7 +37,20 @@ def register_post(pre: Image, post: Image) -> Alignment:
     Example:
         >>> registered = Scan(post, register_post(pre, post))  # doctest: +SKIP
     """
-    return align(pre, post, called="post-contrast scan")
+    before, after = as_scan(pre), as_scan(post)
+    tissues = [_tissue_values(scan) for scan in (before, after)]
+    # What enhances would pull on the fit, so nothing may be brighter than the first scan's brightest tissue.
+    cap = np.percentile(tissues[0], 99) * np.median(tissues[1]) / np.median(tissues[0])
+    capped = replace(after, voxels_in=lambda box: np.minimum(after.stored(box), cap, dtype=np.float32))
+    return align(before, capped, called="post-contrast scan")
+
+
+def _tissue_values(scan: Scan) -> np.ndarray:
+    values = sparse_view(scan.stored((slice(None),) * 3))
+    values = values[np.isfinite(values) & (values > 0)].astype(float)
+    if not values.size:
+        raise InputError("A scan to register has no signal. Give the scans before and after contrast.")
+    return values[values >= tissue_threshold(values)]
 
 
 def wall_signal(scan: Scan, contours: Contours) -> np.ndarray:
