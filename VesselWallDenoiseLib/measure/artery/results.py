@@ -51,7 +51,7 @@ class ArterySection:
     eccentricity: float | None = None
     """(greatest thickness - least thickness) / greatest thickness."""
     wall_signal: float | None = None
-    """The wall's mean, with most weight on its middle and none on its blurred edges."""
+    """The wall's mean, between 30% and 70% of its thickness and without its bridged parts."""
     enhancement_ratio: float | None = None
     """(post - pre) / pre in the wall, each first divided by its normalising tissue."""
     stalk_ratio: float | None = None
