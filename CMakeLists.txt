@@ -7,7 +7,7 @@ set(EXTENSION_HOMEPAGE "https://example.org/SlicerVesselWallDenoise")
 set(EXTENSION_ICONURL "https://example.org/SlicerVesselWallDenoise/Resources/icon.png")
 set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerVesselWallDenoise/Resources/denoise.png https://example.org/SlicerVesselWallDenoise/Resources/measure.png")
 set(EXTENSION_CONTRIBUTORS "The VesselWallDenoise developers")
-set(EXTENSION_DESCRIPTION "Denoise vessel-wall MRI in seconds on a CPU, and measure SNR, wall thickness and radiomics concordance. For research only.")
+set(EXTENSION_DESCRIPTION "Denoise vessel-wall MRI in seconds on a CPU, and measure SNR, stenosis, plaque, enhancement and radiomics. For research only.")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 set(EXTENSION_DEPENDS "NA")
 

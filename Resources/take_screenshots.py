@@ -9,10 +9,10 @@ import numpy as np
 import slicer
 from PIL import Image
 from VesselWallDenoiseUI.scene import views
+from VesselWallDenoiseUI.SelfTest import SAMPLE_ARTERY, SAMPLE_LUMEN
 
 FOLDER = Path(__file__).parent
-LUMEN = np.array([-25.5, -25.5, 4.8])  # of the sample's middle artery, in RAS
-BRIGHT_SPOT = (-13.0, -36.1, 4.8)
+LUMEN = np.array(SAMPLE_LUMEN)
 
 slicer.util.selectModule("VesselWallDenoise")
 widget = slicer.util.getModuleWidget("VesselWallDenoise")
@@ -44,16 +44,20 @@ def save(name: str, *open_sections: Any) -> None:
     rest()
     slicer.util.forceRenderAllViews()
     window.grab().save(str(FOLDER / name))
-    Image.open(FOLDER / name).convert("RGB").save(FOLDER / name, optimize=True)
+    Image.open(FOLDER / name).convert("RGB").quantize(256, dither=Image.Dither.NONE).save(
+        FOLDER / name, optimize=True
+    )
 
 
-def add_ellipse(scan: Any, tissue: str, offset_mm: float, width_mm: float, height_mm: float) -> None:
+def add_ellipse(
+    scan: Any, tissue: str, middle: tuple[float, float], width_mm: float, height_mm: float
+) -> None:
     angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)
-    points = np.c_[width_mm * np.cos(angles), offset_mm + height_mm * np.sin(angles), 0 * angles] + LUMEN
+    points = np.c_[width_mm * np.cos(angles), height_mm * np.sin(angles), 0 * angles] + (*middle, LUMEN[2])
     slicer.util.updateMarkupsControlPointsFromArray(logic.newRoi(scan, tissue), points)
 
 
-window.resize(1500, 960)
+window.resize(1366, 900)
 slicer.util.setDataProbeVisible(False)
 slicer.util.setPythonConsoleVisible(False)
 slicer.util.setStatusBarVisible(False)
@@ -75,14 +79,22 @@ click(panel.denoise.denoiseButton)
 sample = panel.scans.scan
 panel.rois.arteryBox.currentText = "BA"
 logic.findWall(sample, LUMEN, (0, 0, 1), "BA")
-add_ellipse(sample, "csf", 4.3, 2, 1)
-add_ellipse(sample, "parenchyma", -9.7, 2, 2)
-logic.checkFinding(sample, BRIGHT_SPOT).wait()
-look_at(np.add(LUMEN, (0, -3.5, 0)), 22)
-save("measure.png", panel.checks, panel.rois)
+add_ellipse(sample, "csf", (5, 2.5), 2.5, 1.3)
+add_ellipse(sample, "parenchyma", (0, -11), 2.5, 2)
+look_at(np.add(LUMEN, (2, -4.5, 0)), 20)
+save("measure.png", panel.rois)
+
+artery = logic.followArtery(sample, SAMPLE_ARTERY, "BA").wait()
+logic.setPostContrast(sample, slicer.util.getNode("Simulated scan after contrast"))
+logic.showContrast(sample).wait()
+logic.showArtery(artery)
+panel.artery.nameBox.currentText = "BA"
+save("artery.png", panel.artery)
+logic.deleteArtery(artery)
+logic.setPostContrast(sample, None)
 
 click(panel.radiomics.computeButton)
 logic.showReference()
 squares = logic.workspace(sample).squares.places()
-look_at(np.array([*LUMEN[:2], squares[len(squares) // 2, 0, 2]]), 52)
+look_at(np.array([0, 0, squares[len(squares) // 2, 0, 2]]), 72)
 save("radiomics.png", panel.radiomics)

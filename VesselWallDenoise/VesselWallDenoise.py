@@ -50,9 +50,9 @@ class VesselWallDenoise(ScriptedLoadableModule):
         parent.dependencies = ["Markups", "Segmentations"]
         parent.contributors = ["The VesselWallDenoise developers"]
         parent.helpText = _(
-            "Denoises vessel-wall MRI on an ordinary processor, and measures the result: SNR, wall thickness "
-            "and radiomics concordance. Choose a scan and click Denoise. For research only: this is not a "
-            "medical device, and the shipped models have seen no real vessel-wall scan."
+            "Denoises vessel-wall MRI on an ordinary processor, and measures the result: SNR, stenosis, "
+            "plaque, enhancement and radiomics. Choose a scan and click Denoise. For research only: this is "
+            "not a medical device, and the shipped models have seen no real vessel-wall scan."
         )
         parent.acknowledgementText = _("After Eun et al., Scientific Reports, 2020.")
         slicer.app.startupCompleted.connect(self._registerLayouts)

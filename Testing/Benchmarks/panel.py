@@ -69,6 +69,31 @@ def place_rois(user, watch, scan):
     assert len(user.panel.rois.measurements) == 8 * 3, user.reads()
 
 
+def time_artery(user, watch, scan, folder):
+    """The middle artery, through four fifths of the slab. The long scan stands in after contrast."""
+    panel, upper, bounds = user.panel, user.application.upper, np.zeros(6)
+    scan.GetRASBounds(bounds)
+    middle, reach = bounds.reshape(3, 2).mean(axis=1), np.array([0, 0, 0.4 * (bounds[5] - bounds[4])])
+    user.click(panel.artery.tools["follow from two clicks"])
+    for end in (middle - reach, middle + reach):
+        upper.look_at(end, 40)
+        watch.step("Follow an artery: 3 volumes", lambda at=end: upper.click(at))
+    controls, steps = panel.artery.crossSection, itertools.count(1)
+    watch.interaction("Step along it", lambda: setattr(controls.slider, "value", next(steps) / 2))
+    watch.step("Leave a cross-section out", controls.leaveOutBox.click)
+    post = user.load(folder / "long" / "person.nrrd")
+    watch.step(
+        "Register and denoise a scan after contrast, and measure",
+        lambda: user.choose(panel.contrast.postSelector, post, wait=False),
+    )
+    watch.step("Show subtraction", panel.contrast.showButton.click)
+    user.click(panel.artery.deleteButton)
+    user.click(panel.contrast.showButton)
+    for node in (user.workspace.result.twin.node, post):
+        user.application.scene.RemoveNode(node)
+    user.wait()
+
+
 def time_scoring(user, watch, folder):
     codes, scan = ["0" * 16, "1" * 16], Scan(read_volume(folder / "fast" / "person.nrrd"))
     for code in codes:
@@ -76,7 +101,7 @@ def time_scoring(user, watch, folder):
     list_for_reading(folder / "blinded", codes, seed=0)
     user.type(user.panel.scoring.readerBox, "stopwatch")
     user.click(user.panel.scoring.openButton, answers=[folder / "blinded"])
-    user.click(user.panel.scoring.scoreButtons[0])
+    user.click(user.panel.scoring.scoreButtons[0])  # this waits, as a reader's first look does
     watch.step("Blinded scoring: the next volume", user.panel.scoring.scoreButtons[0].click)
 
 
@@ -110,6 +135,7 @@ def main(folder):
     spot = start + np.array([0, -12, 0])
     user.application.upper.look_at(spot, 40)
     watch.step("Is this real?", lambda: user.application.upper.click(spot))
+    time_artery(user, watch, scan, folder)
     watch.step("Show removed noise", panel.denoise.result.noiseButton.click)
     watch.step("Noise maps", panel.quality.mapButton.click)
     watch.step("BRISQUE, 3 volumes", panel.quality.brisqueButton.click)

@@ -217,6 +217,19 @@ def test_another_patient_shows_nothing_of_the_artery(user, application, scan, ar
     assert application.scene.GetNumberOfNodesByClass("vtkMRMLScalarVolumeNode") == 1
 
 
+def test_an_artery_that_is_found_after_a_change_of_patient_stays_out_of_the_views(
+    user, application, logic, scan, after
+):
+    artery = logic.followArtery(scan, ENDS, follow=False).wait()
+    user.wait()
+    assert user.scan is after
+    assert not artery.GetDisplayVisibility()
+    with pytest.raises(VesselWallDenoiseError, match="two points"):
+        logic.followArtery(scan, ENDS[:1])
+    with pytest.raises(VesselWallDenoiseError, match="from 0 to 22"):
+        logic.leaveOut(artery, 30)
+
+
 def test_an_open_curve_is_followed_and_left_as_it_was(user, application, scan):
     curve = application.scene.AddNewNodeByClass("vtkMRMLMarkupsCurveNode", "mine")
     drawn = np.array([ENDS[0], (0.3, 0, -6), (0, 0.4, 6), ENDS[1]])

@@ -26,6 +26,8 @@ def test_the_example_in_the_docs_runs_without_the_panel(user, application, tmp_p
     assert [row["volume"] for row in rows[:3]] == ["Original", "self-supervised 75%", "Reference"]
     assert float(rows[1]["snr"]) > float(rows[0]["snr"])
     assert user.roi_table()["BA wall"]["SNR"] == [f"{float(row['snr']):.1f}" for row in rows[:3]]
+    assert names["figures"].summary[1].enhancement_ratio == pytest.approx(0.8, abs=0.1)
+    assert user.table(user.panel.artery.table)[1][2] == f"{names['figures'].summary[1].stenosis_percent:.0f}"
     reproducible = names["ccc"].volumes["Original"].reproducible
     assert user.table(user.panel.radiomics.view.table)[1][1] == f"{reproducible} of 465"
 

@@ -12,6 +12,7 @@ import numpy as np
 import qt
 import SimpleITK as sitk
 import slicer
+import vtk
 
 from VesselWallDenoiseLib.io.files.itk import itk_name
 from VesselWallDenoiseLib.measure import FEWEST_SQUARES, propose_squares
@@ -21,17 +22,22 @@ from VesselWallDenoiseLib.study.scoring.volumes import list_for_reading, volume_
 from .jobs import packages
 from .logic.Display import display
 from .panel import preferences
+from .panel.AlongArterySection import TWO_CLICKS
 from .panel.CheckSection import CHECK_FINDING
 from .panel.RoiSection import FIND_WALL
 from .scene import ComparisonViews as comparison
 from .scene import layouts, rois, views, volumes
+from .scene.ArteryCache import arteryCache
 from .scene.tags import Kind, nodeOfKind
 from .scene.volumes import Node
 from .scene.Workspace import Workspace
 
 PATIENCE_SECONDS = 600  # the first run installs ONNX Runtime
 SETTLING_SECONDS = 0.25  # Qt lays widgets out only after the event that showed them
-SAMPLE_WALL_MM = 0.8
+# What the sample was drawn with. The places are RAS.
+SAMPLE_WALL_MM, SAMPLE_STENOSIS, SAMPLE_ENHANCEMENT = 0.8, 55, 0.8
+SAMPLE_SPOT, SAMPLE_LUMEN = (6, -9, 0.25), (-3, 1.8, -13.25)
+SAMPLE_ARTERY = ((-3.2, 1.6, -15), (0.7, 2.2, 10))
 
 
 class SelfTest:
@@ -49,6 +55,12 @@ class SelfTest:
     @property
     def _pair(self) -> list[Node]:
         return self._workspace.shownPair
+
+    @property
+    def _figures(self) -> Any:
+        artery = self._panel.artery.artery
+        self._case.assertIsNotNone(artery, "No artery was followed.")
+        return arteryCache.current(artery)
 
     def run(self) -> None:
         """Slicer only prints an error in a slot or an observer. Here it fails the test."""
@@ -77,6 +89,9 @@ class SelfTest:
         self._loadAnotherPatient()
         self._checkScanAndSpot()
         self._measureWall()
+        self._followArtery()
+        self._goAlongArtery()
+        self._measureEnhancement()
         self._visitAnotherModule()
         self._scoreQuality()
         self._scoreBlind()
@@ -146,24 +161,23 @@ class SelfTest:
         section = self._panel.checks
         self._click(section.scanButton)
         self._case.assertIn("SNR", section.aboutScan.text)
-        self._clickMiddleWith(section.tools[CHECK_FINDING])
-        self._case.assertIn("This is not noise", section.verdict.text, "That spot is an artery's lumen.")
+        self._clickWith(section.tools[CHECK_FINDING], SAMPLE_SPOT)
+        self._case.assertIn("This is not noise", section.verdict.text, "That spot is a lesion.")
         self._checkOnScreen(section.verdict)
 
-    def _clickMiddleWith(self, tool: Any) -> None:
-        """Places the point by code, where a user would click."""
-        scan = volumes.storedVolume(display.scan)
-        middle = scan.index_to_world @ [*(size // 2 for size in scan.voxels.shape[::-1]), 1]
+    def _clickWith(self, tool: Any, *points: tuple[float, ...]) -> None:
+        """Places the points by code, where a user would click."""
         view = comparison.ownViews()[1, "Axial"].GetSliceNode()
         self._click(tool)
         slicer.mrmlScene.GetFirstNodeByClass("vtkMRMLCrosshairNode").SetCursorPositionXYZ([1, 1, 0], view)
-        self._panel.placer.markup.AddControlPointWorld(*volumes.pointsToWorld(middle[:3], None)[0])
-        self._rest()
+        for point in points:
+            self._panel.placer.markup.AddControlPointWorld(*point)
+            self._rest()
         self._panel.placer.stop()
 
     def _measureWall(self) -> None:
         section = self._panel.rois
-        self._clickMiddleWith(section.tools[FIND_WALL])
+        self._clickWith(section.tools[FIND_WALL], SAMPLE_LUMEN)
         original, denoised, reference = section.measurements[:3]
         self._case.assertGreater(denoised.snr, original.snr)
         self._case.assertAlmostEqual(reference.thickness_mm, SAMPLE_WALL_MM, delta=0.15)
@@ -171,6 +185,61 @@ class SelfTest:
         self._case.assertEqual(names.GetNthControlPointLabel(0), original.roi)
         self._checkOnScreen(section.table.widget)
         self._case.assertFalse(section.plot.widget.chart().GetLegend().GetInline())
+
+    def _followArtery(self) -> None:
+        section = self._panel.artery
+        self._clickWith(section.tools[TWO_CLICKS], *SAMPLE_ARTERY)
+        for row in self._figures.summary[1:]:
+            self._case.assertAlmostEqual(row.stenosis_percent, SAMPLE_STENOSIS, delta=8)
+        self._checkOnScreen(section.table.widget)
+        self._checkArteryViews(self._pair, self._figures.summary[1].narrowest_mm)
+
+    def _goAlongArtery(self) -> None:
+        controls = self._panel.artery.crossSection
+        controls.slider.value = 3.0
+        self._rest()
+        self._checkArteryViews(self._pair, 3)
+        across = comparison.ownViews()[1, layouts.ACROSS]
+        across.SetSliceOffset(across.GetSliceOffset() + across.GetLowestVolumeSliceSpacing()[2])  # the wheel
+        self._rest()
+        self._case.assertEqual(abs(controls.slider.value - 3), 0.5)
+        if slicer.app.layoutManager():  # or the plot has not been drawn, and its axis has no place
+            chart = controls.plot.widget.chart()
+            axis, mouse = (
+                chart.GetAxis(vtk.vtkAxis.BOTTOM),
+                chart.GetScene().GetRenderer().GetRenderWindow().GetInteractor(),
+            )
+            pixel = np.interp(
+                20, (axis.GetMinimum(), axis.GetMaximum()), (axis.GetPoint1()[0], axis.GetPoint2()[0])
+            )
+            mouse.SetEventPosition(round(pixel), round(axis.GetPoint1()[1]) + 20)
+            mouse.LeftButtonPressEvent()
+            mouse.LeftButtonReleaseEvent()
+            self._rest()
+            self._checkArteryViews(self._pair, 20)
+        self._click(controls.referenceBox)
+        self._case.assertEqual(self._figures.summary[0].reference_mm, controls.slider.value)
+        self._click(controls.correctButtons["outer"])
+        self._case.assertTrue(any(row.corrected for row in self._figures.sections))
+
+    def _measureEnhancement(self) -> None:
+        section, logic = self._panel.contrast, self._panel.contrast.logic
+        scans = slicer.mrmlScene.GetNodesByClass(volumes.VOLUME_CLASS)
+        post = [node for node in scans if node.GetName().startswith("Simulated scan after contrast")][-1]
+        logic.setPostContrast(display.scan, post)
+        self._rest()
+        self._case.assertAlmostEqual(
+            self._figures.summary[1].enhancement_ratio, SAMPLE_ENHANCEMENT, delta=0.12
+        )
+        self._click(section.showButton)
+        before = self._pair[1]
+        rows = [before, nodeOfKind(Kind.ALIGNED_POST, display.scan), nodeOfKind(Kind.SUBTRACTION, before)]
+        self._checkArteryViews(rows, self._panel.artery.crossSection.slider.value)
+        self._click(self._panel.artery.showButton)
+        self._checkRows(rows)
+        logic.setPostContrast(display.scan, None)
+        self._rest()
+        self._checkRows(self._pair)
 
     def _visitAnotherModule(self) -> None:
         slicer.util.selectModule("Data")
@@ -241,6 +310,24 @@ class SelfTest:
     def _checkOnScreen(self, widget: Any) -> None:
         seen = widget.visibleRegion().boundingRect().height()
         self._case.assertEqual(seen, widget.height, "The answer is off the screen.")
+
+    def _checkArteryViews(self, expected: list[Node], distanceMm: float) -> None:
+        """Each row shows its volume across the artery at this distance, and the whole of it straightened."""
+        own, line = comparison.ownViews(), self._figures.line
+        self._case.assertEqual(len(views.viewsOnScreen()), 2 * len(expected))
+        index = np.searchsorted(line.distance_mm, distanceMm)
+        centre, tangent = volumes.pointsToWorld([line.points[index], line.tangents[index]], None)
+        for row, volume in enumerate(expected):
+            across, along = (own[row, column] for column in (layouts.ACROSS, layouts.ALONG))
+            self._case.assertIsNotNone(volume)
+            self._case.assertIs(views.shownIn(across), volume)
+            self._case.assertIs(views.shownIn(along), nodeOfKind(Kind.STRAIGHTENED, volume))
+            plane = slicer.util.arrayFromVTKMatrix(across.GetSliceNode().GetSliceToRAS())
+            np.testing.assert_allclose(plane[:3, 3], centre, atol=1e-3)
+            self._case.assertAlmostEqual(abs(plane[:3, 2] @ tangent), 1)
+            self._case.assertGreater(along.GetSliceNode().GetFieldOfView()[0], line.length_mm)
+            displays = [views.shownIn(view).GetDisplayNode() for view in (across, along)]
+            self._case.assertAlmostEqual(displays[0].GetWindow(), displays[1].GetWindow())
 
     def _checkRows(self, expected: list[Node], planes: tuple[str, ...] = ("Axial",)) -> None:
         """The views on the screen show these volumes, whole, with one slice and one zoom in each column."""

@@ -64,12 +64,12 @@ def _with_provenance_of(file: Path | None, scan: Volume) -> Volume:
     return scan
 
 
-def sample(progress: Progress) -> tuple[Volume, Volume]:
-    """A simulated fast scan, and its long reference."""
-    from ..simulate.sample import sample_scan
+def sample(progress: Progress) -> tuple[Volume, Volume, Volume]:
+    """A simulated fast scan, its long reference, and a fast scan after contrast."""
+    from ..simulate.sample_head import sample_head
 
-    simulated = sample_scan()
-    return simulated.fast, simulated.reference
+    simulated = sample_head()
+    return simulated.fast, simulated.reference, simulated.post
 
 
 def export(volume: Volume, folder: Path, progress: Progress) -> None:

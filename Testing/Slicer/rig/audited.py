@@ -20,7 +20,7 @@ MEMBERS = {
     "QRegion": "boundingRect",
     "QAbstractScrollArea": "horizontalScrollBar",
     "QScrollArea": "ensureWidgetVisible",
-    "QTimer": "active setInterval setSingleShot start stop timeout",
+    "QTimer": "active setInterval setSingleShot singleShot start stop timeout",
     "QFont": "setBold",
     "QFontMetrics": "height horizontalAdvance",
     "QLayout": "addWidget setContentsMargins",

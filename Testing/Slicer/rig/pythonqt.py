@@ -123,4 +123,6 @@ class StrictClass:
     def __getattr__(self, name):
         _check_audited(self._real_class, name)
         member = getattr(self._real_class, name)
+        if name == "singleShot":  # PythonQt has a form of it that takes a Python function
+            return lambda milliseconds, slot: member(unwrap(milliseconds), lambda: slot())
         return Constant(member) if isinstance(member, enum.Enum) else _method(member)

@@ -59,10 +59,7 @@ class Job(Generic[Value]):
         self._onProgress: list[Callable[[Job], object]] = []
         self._onDone: list[Callable[[Job], object]] = []
         unfinishedJobs.append(self)
-        self._timer = qt.QTimer()
-        self._timer.setSingleShot(True)  # a step may let Slicer handle events, and must not be entered twice
-        self._timer.timeout.connect(self._takeTurn)
-        self._timer.start(0)
+        qt.QTimer.singleShot(0, self._takeTurn)
 
     def wait(self) -> Value:
         """Give the job's value, or raise its error. Slicer stays responsive meanwhile."""
@@ -99,6 +96,7 @@ class Job(Generic[Value]):
             self._awaited._waitForProcess(milliseconds)
 
     def _takeTurn(self) -> None:
+        """The next turn is asked for only at the end, since a step may let Slicer handle events."""
         if any(node.GetScene() is None for node in self._nodes):
             self.cancel()
         deadline = time.monotonic() + TURN_SECONDS
@@ -118,7 +116,8 @@ class Job(Generic[Value]):
             if self.isDone and not self._hasProcess:
                 self._release()
             else:
-                self._timer.start(POLL_MILLISECONDS if self._awaited or self._hasProcess else 0)
+                pause = POLL_MILLISECONDS if self._awaited or self._hasProcess else 0
+                qt.QTimer.singleShot(pause, self._takeTurn)
 
     def _await(self, job: Job | None) -> None:
         """Show another job's title, progress and warnings as this one's."""
@@ -145,8 +144,9 @@ class Job(Generic[Value]):
                 callback(self)
 
     def _release(self) -> None:
-        self._timer.stop()
+        """Let go of every volume now, and not when Python next looks for garbage."""
         self._steps.close()
+        self._nodes, self._awaited, self._onProgress, self._onDone = (), None, [], []
         if self in unfinishedJobs:
             unfinishedJobs.remove(self)
 

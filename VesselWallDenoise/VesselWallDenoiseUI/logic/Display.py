@@ -6,7 +6,10 @@ import slicer
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
+from VesselWallDenoiseLib.measure.artery import CentreLine
+from VesselWallDenoiseLib.worker.job import Steps
 
+from ..jobs.Job import Job
 from ..scene import ComparisonViews as comparison
 from ..scene import checkedSpot, layouts, roiNames, rois, standIns, views, volumes
 from ..scene.Artery import EDITS, Artery
@@ -30,6 +33,7 @@ class Display:
     def __init__(self) -> None:
         self._views, self._windows = comparison.ComparisonViews(), SharedWindows()
         self._arteryViews = ArteryViews()
+        self._straightening: Job | None = None
         self._shownScan: Node = None
         self._onScreen: list[Node] = []
         self.scanBeforeLoading: Node = None
@@ -100,6 +104,13 @@ class Display:
         """So that a move of the slider is seen. A maximised view of the result stays."""
         if result.node not in _backgroundsOnScreen():
             self.showIfChosen(result.node)
+
+    def showAlongArtery(self, scan: Node) -> None:
+        """A maximised view stays, so that the reader can step through large cross-sections."""
+        if scan is self.scan and layouts.showsArtery(views.layoutNode()):
+            self._draw(Workspace(scan), takeLayout=False)
+        else:
+            self.show(scan)
 
     def followScene(self) -> None:
         """Bring the chosen scan, the views and what is drawn in them back into agreement.
@@ -207,9 +218,23 @@ class Display:
                 self._views.show(rows, self.planes, {}, endMaximised=takeLayout)
             return
         self._arteryViews.followScrolling(artery, result)
-        straightened = self._arteryViews.straighten(list(rows.values()), result.line)
+        shown = list(filter(None, rows.values()))
+        due = [volume for volume in shown if not self._arteryViews.isStraightened(volume, result.line)]
+        if due and (self._straightening is None or self._straightening.isDone):
+            self._straightening = Job("", self._straighten(due, result.line), nodes=[artery.curve, *due])
+        straightened = self._arteryViews.straightenedOf(shown)
         self._views.show(rows, layouts.ARTERY, straightened, endMaximised=takeLayout)
         self._arteryViews.show(artery, result, [_contoursFor(node, workspace) for node in rows.values()])
+
+    def _straighten(self, due: list[Node], line: CentreLine) -> Steps[None]:
+        for volume in due:
+            self._arteryViews.straighten(volume, line)
+            yield
+        self._straightening = None
+        if self.scan and layouts.showsArtery(views.layoutNode()):
+            self._draw(Workspace(self.scan), takeLayout=False)
+        else:
+            self._arteryViews.hide()
 
     def _rowsOf(self, workspace: Workspace) -> comparison.Rows:
         scan, result, contrast = workspace.scan, workspace.result, Contrast(workspace)

@@ -14,6 +14,7 @@ from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.io import atomic_write
 from VesselWallDenoiseLib.measure.artery import ArteryResult, CentreLine, centre_line
 from VesselWallDenoiseLib.measure.artery.edits import Side
+from VesselWallDenoiseLib.measure.artery.line import checked_points
 from VesselWallDenoiseLib.measure.wall.polar import SECTION_MM
 from VesselWallDenoiseLib.worker import tasks
 from VesselWallDenoiseLib.worker.job import Steps, WorkerRequest, run_through
@@ -50,16 +51,17 @@ def followArtery(scan: Node, path: ArrayLike | Node, name: str = "", *, follow: 
         follow: False takes the points as the centre line, as for an artery that is blocked.
 
     Example:
-        >>> artery = logic.followArtery(scan, [(3, 21, -25), (-1, 18, -7)], "BA").wait()
+        >>> artery = logic.followArtery(scan, [(-3.2, 1.6, -15), (0.7, 2.2, 10)], "BA").wait()
     """
     workspace = Workspace.of(scan)
     if isinstance(path, slicer.vtkMRMLNode):
         path = rois.definedPoints(path)
-    points = volumes.pointsToFrame(path, volumes.frameOf(workspace.scan))
+    points = volumes.pointsToFrame(checked_points(path), volumes.frameOf(workspace.scan))
 
     def steps() -> JobSteps[Node]:
         line = yield from _findLine(workspace, points, follow=follow)
         artery = Artery.add(workspace.scan, _freeName(workspace, name), line.control_points())
+        artery.curve.SetDisplayVisibility(display.scan in (None, workspace.scan))  # she may have gone on
         workspace.parameters.setNode(Parameter.ARTERY, artery.curve)
         _openAtTheLesion(artery, (yield from figuresOf(artery)))
         return artery.curve
@@ -121,7 +123,7 @@ def showArtery(artery: Node, distanceMm: float | None = None) -> None:
     parameters.set(Parameter.SHOW_ARTERY, True)
     if distanceMm is not None:
         own.showSection(_sectionAt(own, distanceMm)[1])
-    display.show(own.scan)
+    display.showAlongArtery(own.scan)
 
 
 def hideArtery(scan: Node) -> None:

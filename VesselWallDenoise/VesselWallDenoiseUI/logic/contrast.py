@@ -130,7 +130,7 @@ def showContrast(scan: Node) -> Job[Node]:
 
 
 def hideContrast(scan: Node) -> None:
-    """Show the original above the result again. The subtraction stays in the scene while it is up to date."""
+    """Show the original above the result again. The subtraction stays until the strength changes."""
     setShown(scan, False)
 
 
@@ -188,12 +188,13 @@ def _denoiseAlike(contrast: Contrast, result: Result) -> JobSteps[None]:
     job = denoising.start(contrast.post, str(result.modelFolder), result.strength, match)
     job.title = _("Denoising the scan after contrast…")
     made = yield from outcomeOf(job)
-    if result.twin:
+    if result.twin and result.twin.scan:
         denoising.deleteResult(result.twin.node)
     result.setTwin(made)
-    if not (volumes.isInScene(result.node) and contrast.twinOf(result)):
+    if not volumes.isInScene(result.node):
         denoising.deleteResult(made)
-        raise InputError(_("The volumes changed while the scan after contrast was being denoised."))
+    elif not contrast.twinOf(result):
+        raise InputError(_("The scan after contrast changed while it was being denoised."))
 
 
 def _subtract(contrast: Contrast) -> JobSteps[None]:
@@ -205,6 +206,8 @@ def _subtract(contrast: Contrast) -> JobSteps[None]:
 
     def add(difference: Volume) -> Steps[None]:
         node = yield from volumes.newNode(difference)
+        if not volumes.isInScene(before):
+            return
         node.CopyOrientation(before)
         _deleteSubtractions(workspace)
         volumes.addNode(node, _("Subtraction of {scan}").format(scan=workspace.scan.GetName()), beside=before)
@@ -213,7 +216,7 @@ def _subtract(contrast: Contrast) -> JobSteps[None]:
         workspace.parameters.store(Parameter.SUBTRACTION, True, cacheKey)
 
     pair = {"scan": volumes.volumeIn(frame, before), "post": Scan(volumes.volumeIn(frame, after), alignment)}
-    job: Job[None] = WorkerJob(_("Subtracting…"), WorkerRequest(tasks.subtract, pair), add, nodes=[before])
+    job: Job[None] = WorkerJob(_("Subtracting…"), WorkerRequest(tasks.subtract, pair), add)
     yield from outcomeOf(job)
 
 

@@ -105,7 +105,9 @@ def previewStrength(result: Node, strength: float) -> None:
     made = Result.of(result)
     finishCopying()
     blender.start(made, strength)
-    quality.hideRemovedNoise(result)  # this and the maps show the strength before
+    quality.hideRemovedNoise(result)  # these three show the strength before
+    for subtraction in nodesOfKind(Kind.SUBTRACTION, result):
+        views.removeVolume(subtraction)
     if result in Workspace(made.scan).shownPair:
         quality.hideNoiseMaps(made.scan)
 

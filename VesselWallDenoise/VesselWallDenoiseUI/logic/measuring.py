@@ -1,13 +1,18 @@
 """A scan's ROIs, and SNR and the wall's measures in them."""
 
+import numpy as np
 import slicer
 from numpy.typing import ArrayLike
 from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.measure import Measurement, find_wall, measure_rois
+from VesselWallDenoiseLib.measure.quality.independent_voxels import independent_voxels
 from VesselWallDenoiseLib.rois import Tissue
+from VesselWallDenoiseLib.worker.job import Steps
 
+from ..jobs import packages
+from ..jobs.Job import Job
 from ..scene import rois, volumes
 from ..scene.ParameterNode import Parameter
 from ..scene.StrengthBlender import blender
@@ -28,7 +33,7 @@ def findWall(scan: Node, point: ArrayLike, normal: ArrayLike | None, artery: str
         artery: The start of the ROIs' names. A second "MCA" becomes "MCA 2".
 
     Example:
-        >>> wall, lumen = logic.findWall(scan, (-25.5, -25.5, 4.8), (0, 0, 1), "BA")
+        >>> wall, lumen = logic.findWall(scan, (-3, 1.8, -13.25), (0, 0, 1), "BA")
     """
     workspace = Workspace.of(scan)
     frame = volumes.frameOf(workspace.scan)
@@ -101,6 +106,16 @@ def measure(scan: Node) -> list[Measurement]:
     workspace = Workspace.of(scan)
     found = rois.RoiReader().read(workspace.scan, workspace.segmentation)
     return measure_rois(workspace.scans(), list(found))
+
+
+def prepare(scan: Node) -> Job[None]:
+    """Do in steps what would make the first measurement of a scan slow. The library remembers it."""
+
+    def steps() -> Steps[None]:
+        yield from packages.importScipy()
+        independent_voxels(np.ones((1, 1, 1), bool), volumes.volumeIn(volumes.frameOf(scan), scan))
+
+    return Job(_("Preparing to measure…"), steps(), nodes=[scan])
 
 
 def _freeNames(workspace: Workspace, tissues: list[Tissue], artery: str) -> list[str]:

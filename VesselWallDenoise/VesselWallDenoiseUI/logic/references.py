@@ -19,15 +19,18 @@ from ..scene.Workspace import Workspace
 
 
 def loadSample() -> Job[Node]:
-    """Add a simulated fast scan of three arteries, with a long scan as its reference. Gives the fast scan.
+    """Add a simulated fast scan of a diseased basilar artery, with a long scan as its reference, and give it.
+
+    A third volume, "Simulated scan after contrast", is added for `setPostContrast`.
 
     Example:
         >>> scan = logic.loadSample().wait()
     """
 
-    def add(sample: tuple[Volume, Volume]) -> Node:
+    def add(sample: tuple[Volume, Volume, Volume]) -> Node:
         scan = volumes.addVolume(sample[0], _("Simulated fast scan"))
         setReference(scan, volumes.addVolume(sample[1], _("Simulated long scan")))
+        volumes.addVolume(sample[2], _("Simulated scan after contrast"))
         return scan
 
     return WorkerJob(_("Simulating the sample…"), WorkerRequest(tasks.sample, {}), add)

@@ -78,11 +78,10 @@ class AlongArterySection(Section):
         )
         self._chooser = widgets.row(self.arteryBox, self.showButton, self.deleteButton, stretched=0)
         self._exports = widgets.row(self.summaryButton, self.sectionsButton, self.reportButton)
-        self._answer = widgets.column(self.table.widget, self.crossSection.navigation)
+        self._answer = (self.table.widget, self.notes, self.crossSection.plot.widget)
         self._figures = widgets.column(
-            self._answer,
-            self.crossSection.details,
-            self.notes,
+            *self._answer,
+            self.crossSection.widget,
             self._exports,
         )
         advanced = (self.curveSelector, self.asDrawnBox, self.sameBox, self.centreButton)
@@ -151,7 +150,7 @@ class AlongArterySection(Section):
         self.crossSection.refresh(artery, result, shortNames)
         if self._isNew:
             self._isNew = False
-            self.revealSoon(self._answer)
+            self.revealSoon(*self._answer)
 
     def _onMeasured(self, job: Job) -> None:
         if isinstance(job.error, VesselWallDenoiseError | None):  # a crash must not be tried again at once

@@ -20,7 +20,7 @@ from .Section import PanelContext, Section
 class ContrastSection(Section):
     def __init__(self, context: PanelContext) -> None:
         super().__init__(context)
-        self._stoppedFor: Node = None
+        self._stoppedFor: tuple[Node, Node] | None = None
         self.postSelector = widgets.nodeSelector(
             volumes.VOLUME_CLASS,
             _("The same sequence after contrast. It is registered, and denoised as each result was."),
@@ -63,12 +63,13 @@ class ContrastSection(Section):
     def startWhatIsDue(self) -> None:
         """Keep it in step with the results. After a cancel or a failure, the user must ask."""
         workspace = self.workspace
-        if not workspace or self.status.isBusy or blender.isUnfinished or self._stoppedFor is workspace.scan:
+        if not workspace or self.status.isBusy or blender.isUnfinished:
             return
-        if workflows.pendingWork(Contrast(workspace)):
+        contrast = Contrast(workspace)
+        if self._stoppedFor != (workspace.scan, contrast.post) and workflows.pendingWork(contrast):
             job = self.logic.prepareContrast(workspace.scan)
             self.status.follow(job)
-            job.whenDone(partial(self._onPrepared, Contrast(workspace)))
+            job.whenDone(partial(self._onPrepared, contrast))
 
     def refresh(self) -> None:
         workspace = self.workspace
@@ -85,7 +86,7 @@ class ContrastSection(Section):
     def _stateOf(self, contrast: Contrast) -> str:
         if refusal := contrast.refusal:
             return _("⚠ This scan is not used. {reason}").format(reason=refusal)
-        if self._stoppedFor is contrast.workspace.scan:
+        if self._stoppedFor == (contrast.workspace.scan, contrast.post):
             return _("It is not ready. Choose it again to retry.")
         if not (alignment := contrast.alignment):
             return ""
@@ -100,7 +101,7 @@ class ContrastSection(Section):
             if contrast.refusal:
                 self.status.say("")  # the label has it
             else:
-                self._stoppedFor = contrast.workspace.scan
+                self._stoppedFor = contrast.workspace.scan, contrast.post
             self.widget.collapsed = False
 
     def _choosePost(self, volume: Node) -> None:

@@ -46,7 +46,7 @@ class CrossSectionControls:
         self.plotBox = widgets.comboBox(_("What is plotted. Click in the plot to go to that cross-section."))
         self.plotBox.addItems(list(PLOTS))
         self.plotBox.activated.connect(lambda *_: section.status.action(lambda: None)())
-        self.plot = Plot(_ALONG, "", height=170)
+        self.plot = Plot(_ALONG, "", height=160)
         self.plot.whenClicked(section.status.action(self._goTo))
         self.slider = ctk.ctkSliderWidget()
         self.slider.decimals = 1
@@ -72,8 +72,8 @@ class CrossSectionControls:
         )
         self.table = ComparisonTable()
         self.notes = widgets.label()
-        self.navigation = widgets.column(self.plot.widget, widgets.row(_("Section:"), self.slider))
-        self.details = widgets.column(
+        self.widget = widgets.column(  # the plot goes above, with the whole artery's figures
+            widgets.row(_("Section:"), self.slider),
             widgets.row(_("Plot:"), self.plotBox),
             widgets.row(*self.correctButtons.values(), self.resetButton),
             widgets.row(self.leaveOutBox, self.referenceBox),

@@ -72,7 +72,8 @@ class Panel:
     @property
     def isIdle(self) -> bool:
         """Nothing is running, and the panel shows the scene as it is."""
-        return not (unfinishedJobs or self._timer.active or blender.isUnfinished)
+        isDrawing = self._timer.active or any(section.isScrolling for section in self.sections)
+        return not (unfinishedJobs or isDrawing or blender.isUnfinished)
 
     def enter(self) -> None:
         self._isShown = True

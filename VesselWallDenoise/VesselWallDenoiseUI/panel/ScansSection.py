@@ -28,7 +28,9 @@ class ScansSection(Section):
         )
         self.alignmentLabel = widgets.label()
         self.sampleButton = self.button(
-            _("Load a sample scan"), _("A simulated fast scan and its long reference."), self.loadSample
+            _("Load a sample scan"),
+            _("A simulated fast scan, its long reference, and a scan after contrast."),
+            self.loadSample,
         )
         self.widget = widgets.fold(
             _("1. Scans"),

@@ -4,9 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..jobs import packages
-from ..jobs.Job import Job
-from ..logic import VesselWallDenoiseLogic
+from ..logic import VesselWallDenoiseLogic, measuring
 from ..logic.Display import display
 from ..scene.PointPlacer import PointPlacer
 from ..scene.volumes import Node
@@ -35,8 +33,8 @@ class Section:
     def __init__(self, context: PanelContext) -> None:
         self.logic, self.placer = context.logic, context.placer
         self.status = StatusArea(context.onChange)
-        self._toReveal: Widget = None
-        self._revealTimer = widgets.timer(lambda: widgets.reveal(self._toReveal))
+        self._toReveal: tuple[Widget, ...] = ()
+        self._revealTimer = widgets.timer(lambda: widgets.reveal(*self._toReveal))
 
     @property
     def scan(self) -> Node:
@@ -49,6 +47,10 @@ class Section:
     @property
     def canStart(self) -> bool:
         return self.scan is not None and not self.status.isBusy
+
+    @property
+    def isScrolling(self) -> bool:
+        return self._revealTimer.active
 
     def button(self, text: str, tip: str, act: Callable[[], object], *, checkable: bool = False) -> Widget:
         return widgets.button(text, tip, self.status.action(act), checkable=checkable)
@@ -67,7 +69,7 @@ class Section:
         self.placer.stop()
         if not wasInUse:
             display.showPlanes()
-            Job("", packages.importScipy())  # while she looks for the place
+            measuring.prepare(self.scan)  # while she looks for the place
         return not wasInUse
 
     def showTools(self, buttons: Mapping[Any, Widget]) -> None:
@@ -75,9 +77,9 @@ class Section:
             button.enabled = self.scan is not None
             button.checked = tool == self.placer.tool
 
-    def revealSoon(self, widget: Widget) -> None:
+    def revealSoon(self, *answer: Widget) -> None:
         """Scroll to an answer. A widget that has just appeared gets its place only later."""
-        self._toReveal = widget
+        self._toReveal = answer
         self._revealTimer.start(LAYOUT_MILLISECONDS)
 
     def startWhatIsDue(self) -> None:

@@ -169,13 +169,13 @@ def shortcut(key: str, target: Widget) -> Any:
     return made
 
 
-def reveal(widget: Widget) -> None:
-    """Scroll Slicer's module panel just far enough to show the whole widget."""
+def reveal(*widgets: Widget) -> None:
+    """Scroll Slicer's module panel just far enough to show the widgets, or else the first ones."""
     slicer.app.sendPostedEvents(None, _LAYOUT_REQUEST)
-    area = widget.parentWidget()
+    area = widgets[0].parentWidget()
     while area and not area.inherits("QScrollArea"):
         area = area.parentWidget()
-    if area:
+    for widget in reversed(widgets) if area else ():
         area.ensureWidgetVisible(widget, 0, 4)
 
 

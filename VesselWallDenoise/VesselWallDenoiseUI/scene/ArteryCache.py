@@ -6,8 +6,8 @@ from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.measure.artery import (
     ArteryResult,
     Contours,
+    artery_steps,
     centre_line,
-    measure_artery,
     trace_artery,
 )
 from VesselWallDenoiseLib.worker.job import Steps
@@ -61,7 +61,7 @@ class ArteryCache:
             for name in scans.keys() - traced.keys():
                 traced[name] = trace_artery(scans[name], line)
                 yield
-            result = measure_artery(scans, line, traced=traced, **options)
+            result = yield from artery_steps(scans, line, traced=traced, **options)
         except InputError as refusal:
             result = refusal
         self._answers[artery] = _Answer(state, result, {images[name]: each for name, each in traced.items()})

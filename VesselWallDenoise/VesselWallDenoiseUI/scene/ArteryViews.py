@@ -1,7 +1,6 @@
 """The two columns of the artery layout: a cross-section with its contours, and the straightened artery."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import slicer
@@ -33,13 +32,30 @@ class ArteryViews:
         self._fittedHeight: float | None = None
         self._madeFrom: dict[Node, tuple] = {}
 
-    def straighten(self, shown: list[Node], line: CentreLine | None) -> dict[Node, Node]:
-        """Give each volume its straightened twin, and delete every other one."""
+    def straightenedOf(self, shown: list[Node]) -> dict[Node, Node]:
+        """Give each volume its straightened twin, if that has been made, and delete every other one."""
         for node in taggedNodes(Kind.STRAIGHTENED):
-            if line is None or sourceOf(node) not in shown:
+            if sourceOf(node) not in shown:
                 self._madeFrom.pop(node, None)
                 views.removeVolume(node)
-        return {volume: self._straightened(volume, line) for volume in shown if volume and line}
+        return {sourceOf(node): node for node in taggedNodes(Kind.STRAIGHTENED)}
+
+    def isStraightened(self, volume: Node, line: CentreLine) -> bool:
+        return self._madeFrom.get(nodeOfKind(Kind.STRAIGHTENED, volume)) == _stateOf(volume, line)
+
+    def straighten(self, volume: Node, line: CentreLine) -> None:
+        inFrame = volumes.volumeIn(volumes.frameOf(volume), volume)
+        straight = straightened(Scan(inFrame, voxels_in=blender.readerOf(Result(volume))), line)
+        straight = replace(straight, origin=(*straight.origin[:2], arteryOutlines.STRAIGHT_START_MM))
+        image = run_through(volumes.newNode(straight)).GetImageData()
+        if (node := nodeOfKind(Kind.STRAIGHTENED, volume)) is None:
+            name = _("{name}, straightened").format(name=volume.GetName())
+            node = volumes.addUnsavedVolume(
+                name, image, volumes.RAS_TO_LPS @ straight.index_to_world, like=volume
+            )
+            tag(node, Kind.STRAIGHTENED, volume)
+        node.SetAndObserveImageData(image)
+        self._madeFrom[node] = _stateOf(volume, line)
 
     def followScrolling(self, artery: Artery, result: ArteryResult) -> None:
         """The wheel steps along the artery in a cross-section, and turns the straightened artery."""
@@ -80,7 +96,7 @@ class ArteryViews:
 
     def hide(self) -> None:
         self._shown = None
-        self.straighten([], None)
+        self.straightenedOf([])
         arteryOutlines.clear()
 
     def close(self) -> None:
@@ -99,23 +115,10 @@ class ArteryViews:
             self._fittedHeight = max(_ACROSS_MM, 1.04 * line.length_mm * height / max(width, 1))
             views.setHeight(along, self._fittedHeight)
 
-    def _straightened(self, volume: Node, line: CentreLine) -> Node:
-        frame = volumes.frameOf(volume)
-        scan = Scan(volumes.volumeIn(frame, volume), voxels_in=blender.readerOf(Result(volume)))
-        state = (volume.GetImageData().GetMTime(), scan.to_world.tobytes(), line.points.tobytes())
-        node = nodeOfKind(Kind.STRAIGHTENED, volume)
-        if node is None or self._madeFrom.get(node) != state:
-            straight = straightened(scan, line)
-            straight = replace(straight, origin=(*straight.origin[:2], arteryOutlines.STRAIGHT_START_MM))
-            image: Any = run_through(volumes.newNode(straight)).GetImageData()
-            if node is None:
-                toRas = volumes.RAS_TO_LPS @ straight.index_to_world
-                name = _("{name}, straightened").format(name=volume.GetName())
-                node = volumes.addUnsavedVolume(name, image, toRas, like=volume)
-                tag(node, Kind.STRAIGHTENED, volume)
-            node.SetAndObserveImageData(image)
-            self._madeFrom[node] = state
-        return node
+
+def _stateOf(volume: Node, line: CentreLine) -> tuple:
+    corners = volumes.cornersIn(volumes.frameOf(volume), volume)
+    return volume.GetImageData().GetMTime(), corners.tobytes(), line.points.tobytes()
 
 
 def _worldPlane(artery: Artery, line: CentreLine, index: int | None = None) -> tuple[np.ndarray, np.ndarray]:
