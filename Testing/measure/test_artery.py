@@ -71,6 +71,12 @@ def test_a_stenosis_as_narrow_as_a_voxel_is_followed_and_said_to_be_near_the_res
     assert summary.stenosis_percent == pytest.approx(80, abs=6) and "may be tighter" in summary.note
 
 
+def test_a_dilatation_is_not_taken_for_the_healthy_artery():
+    bulge = 1.5 * np.exp(-0.5 * (AXIS[:, 2] / 1.8) ** 2)
+    summary = measure_artery(scan_of(Tube(AXIS, 1.5 + bulge, 2.3 + bulge), outside=0.3), LINE).summary[0]
+    assert summary.stenosis_percent < 6
+
+
 def test_it_goes_round_a_siphon_and_not_through_csf_as_dark_as_blood():
     axis = hairpin(2.8, 20)
     scan = scan_of(Tube(axis, 1.5, 2.1), outside=0.05, noise=0.1)
@@ -132,6 +138,7 @@ def test_a_rough_dense_curve_and_any_storage_give_the_same_artery(plaque, restor
         ([CLICKS[0], (0, 8, 0), CLICKS[1]], "Point 2 is not in a lumen"),
         ([(6, 0, -4), (6, 0, 4)], "lumen"),
         ([CLICKS[0], (0, 0, 90)], "Point 2 lies outside the image"),
+        ([*CLICKS, (0, 0, 3)], "turns back"),
         ([CLICKS[0]], "two points"),
         ([CLICKS[0], CLICKS[0]], "shorter than"),
         ([CLICKS[0], (0, np.nan, 0)], "finite"),

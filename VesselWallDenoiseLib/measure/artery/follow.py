@@ -1,52 +1,37 @@
 """From clicks in a lumen to the line through its middle, or to the reason why there is none."""
 
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...errors import InputError
 from ..geometry.scans import Image, Scan, as_scan, transformed
 from ..wall.contours import trace_contours
-from ..wall.lumen import REACH_MM, Lumen, centred_lumen, first_plateau
-from ..wall.polar import SECTION_MM, radius_towards
+from ..wall.lumen import REACH_MM, Lumen, centred_lumen
+from ..wall.polar import SECTION_MM, ray_points
+from .clicks import NOT_IN_LUMEN, SPHERE, Click, check_points, probe_clicks
 from .line import CentreLine, checked_points, travelled
 from .minimal_path import minimal_path
 
-_SLACK_MM = 0.5  # a point may lie this far outside the lumen
-_SHORTEST_LEG_MM = 4.0
 _LONGEST_GAP_MM = 5.0  # a fork hides the lumen's outline for about its own width
 _FURTHEST_MM = 36.0  # from the straight line between two points
+_TURN_STEPS, _NARROWEST_TURN_MM = 12, 1.2  # no artery is back so near to itself after 6 mm
 _STIFFNESS = 150.0
 _FEWEST_WITH_WALL = 3
 _GREY = 0.7  # of the brain nearby
 
-_TURNS, _HEIGHTS = np.arange(64) * np.pi * (3 - np.sqrt(5)), np.linspace(-63 / 64, 63 / 64, 64)
-_SPHERE = np.c_[np.sqrt(1 - _HEIGHTS[:, None] ** 2) * np.c_[np.cos(_TURNS), np.sin(_TURNS)], _HEIGHTS]
-
-_NOT_IN_LUMEN = "Point {} is not in a lumen. Put it in the dark middle of an artery, inside its bright wall."
 _NO_ARTERY = (
     "The points are not in a lumen: the dark space between them is not round and has no wall of its own, "
     "like CSF, air or bone. Put them inside an artery's bright wall."
+)
+_TURNS_BACK = (
+    "The path turns back on itself. Put the points in their order along the artery, and none in a branch."
 )
 _NO_PATH = (
     "No open lumen joins points {} and {}. Check that both lie in the same artery, and add a point between "
     "them where it turns. An artery that is blocked, or nearly so, cannot be followed."
 )
-
-
-@dataclass(frozen=True, eq=False)
-class _Click:
-    number: int
-    point: np.ndarray
-    """Moved to the darkest place near the click."""
-    dark: float
-    bright: float
-
-    @property
-    def is_dark(self) -> bool:
-        """Whether most ways out of the point rise."""
-        return self.dark < 0.75 * self.bright and self.bright > 0
 
 
 def centre_line(image: Image, points: np.ndarray, *, follow: bool = True) -> CentreLine:
@@ -75,7 +60,7 @@ def centre_line(image: Image, points: np.ndarray, *, follow: bool = True) -> Cen
         raise InputError(
             f"Point {inside.argmin() + 1} lies outside the image. Check that the points belong to this scan."
         )
-    clicks = _clicks(scan, points)
+    clicks = probe_clicks(scan, points)
     try:
         return _follow_dark_blood(scan, points, clicks)
     except InputError:
@@ -84,34 +69,10 @@ def centre_line(image: Image, points: np.ndarray, *, follow: bool = True) -> Cen
         raise
 
 
-def _clicks(scan: Scan, points: np.ndarray) -> list[_Click]:
-    """The ends, and the points between them that guide the path. A dense curve needs few of its own."""
-    along, chosen = travelled(points), [0]
-    for index in np.flatnonzero(along <= along[-1] - _SHORTEST_LEG_MM):
-        if along[index] >= along[chosen[-1]] + _SHORTEST_LEG_MM:
-            chosen.append(int(index))
-    return [_probe(scan, points[index], index + 1) for index in [*chosen, len(points) - 1]]
-
-
-def _probe(scan: Scan, point: np.ndarray, number: int) -> _Click:
-    """The levels of the lumen and of the wall around a point, from rays in all directions."""
-    from scipy.ndimage import gaussian_filter1d
-
-    nearby = point + np.vstack([np.zeros(3), 0.8 * _SLACK_MM * _SPHERE[::4]])
-    levels = np.nan_to_num(scan.interpolate(nearby[:, None] + 0.25 * _SPHERE[::5], order=1), nan=np.inf)
-    point, dark = nearby[levels.mean(axis=1).argmin()], float(levels.mean(axis=1).min())
-    rays = scan.interpolate(point + np.arange(0, REACH_MM, 0.2)[:, None] * _SPHERE[:, None], order=1)
-    rays = rays[np.isfinite(rays[:, :10]).all(axis=1)]
-    if not len(rays) or np.isinf(dark):
-        raise InputError(_NOT_IN_LUMEN.format(number))
-    rays = gaussian_filter1d(np.nan_to_num(rays, nan=dark), 0.7, mode="nearest")
-    return _Click(number, point, dark, float(first_plateau(rays[None], np.array([dark]), step_mm=0.2)[0]))
-
-
-def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> CentreLine:
+def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[Click]) -> CentreLine:
     for end in (clicks[0], clicks[-1]):
         if not end.is_dark:
-            raise InputError(_NOT_IN_LUMEN.format(end.number))
+            raise InputError(NOT_IN_LUMEN.format(end.number))
     clicks = [click for click in clicks if click.is_dark]  # one in a tight stenosis would only mislead
     legs, dark = [], min(click.dark for click in clicks)
     for first, second in itertools.pairwise(clicks):
@@ -127,9 +88,10 @@ def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
             raise InputError(_NO_PATH.format(first.number, second.number))
         legs.append(leg)
     line, lumen = _centred(scan, np.vstack(legs), points)
-    _check_points(line, lumen, points, needs_lumen=True)
+    check_points(line, lumen, points, needs_lumen=True)
     bright = float(np.median([click.bright for click in clicks]))
-    in_wall = ~lumen.closed & (scan.interpolate(line.points, order=1) > (dark + bright) / 2)
+    middles = scan.interpolate(ray_points(line.points, line.axes, np.array([0.4])), order=1).mean(axis=(1, 2))
+    in_wall = ~lumen.closed & (middles > (dark + bright) / 2)
     astray = in_wall | _long_runs(~lumen.closed, _LONGEST_GAP_MM) | (lumen.closed.mean() < 0.5)
     if astray.any():
         places = [line.nearest(click.point) for click in clicks]
@@ -145,14 +107,14 @@ def _follow_dark_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
     return line
 
 
-def _follow_grey_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> CentreLine | None:
+def _follow_grey_blood(scan: Scan, points: np.ndarray, clicks: list[Click]) -> CentreLine | None:
     """Where blood keeps some signal, the whole artery is a grey tube in darker CSF. Follow that.
 
     A nerve or a blocked artery is such a tube too. But it is as bright as brain, or has no lumen anywhere.
     """
     ends = points[[click.number - 1 for click in clicks]]
     around = scan.interpolate(
-        ends[:, None, None] + np.array([0.6, 1.2, 3.0, 7.0])[:, None, None] * _SPHERE, order=1
+        ends[:, None, None] + np.array([0.6, 1.2, 3.0, 7.0])[:, None, None] * SPHERE, order=1
     )
     if np.isnan(around).all(axis=2).any():
         return None
@@ -172,7 +134,7 @@ def _follow_grey_blood(scan: Scan, points: np.ndarray, clicks: list[_Click]) -> 
         or np.nanmax(scan.interpolate(line.points, order=1)) > brightest
     ):
         return None
-    _check_points(line, lumen, points, needs_lumen=False)
+    check_points(line, lumen, points, needs_lumen=False)
     return line
 
 
@@ -182,7 +144,10 @@ def _has_wall(scan: Scan, line: CentreLine) -> np.ndarray:
 
 def _centred(scan: Scan, route: np.ndarray, points: np.ndarray) -> tuple[CentreLine, Lumen]:
     """A smooth line through the middle of the lumen around a route, and that lumen."""
-    line = CentreLine.through(_smoothed(CentreLine.through(route).points, 1.0, 10 * _STIFFNESS))
+    route = CentreLine.through(route).points
+    if (np.linalg.norm(route[_TURN_STEPS:] - route[:-_TURN_STEPS], axis=1) < _NARROWEST_TURN_MM).any():
+        raise InputError(_TURNS_BACK)
+    line = CentreLine.through(_smoothed(route, 1.0, 10 * _STIFFNESS))
     reach = REACH_MM
     for _ in range(3):
         centres, lumen = centred_lumen(scan, line.points, line.axes, reach)
@@ -215,27 +180,6 @@ def _ended_at(points: np.ndarray, ends: np.ndarray) -> np.ndarray:
         kept = travelled(points) > min(ahead + SECTION_MM / 2, travelled(points)[-2])
         points = np.vstack([points[0] + ahead * tangent, points[kept]])[::-1]
     return points
-
-
-def _check_points(line: CentreLine, lumen: Lumen, points: np.ndarray, *, needs_lumen: bool) -> None:
-    """Refuse a point that lies outside the lumen that was followed."""
-    is_dense = len(points) > 2 and np.median(np.diff(travelled(points))) < _SHORTEST_LEG_MM
-    for number, point in enumerate(points, 1):
-        index = line.nearest(point)
-        aside = line.plane(index).flatten(point)
-        near = slice(max(index - 4, 0), index + 5)
-        radii = lumen.radii[near][lumen.closed[near]]
-        is_end = number in (1, len(points))
-        # A curve that is drawn by hand may cut through the wall.
-        reach = _SLACK_MM + (1.5 if is_dense and not is_end else 0)
-        if len(radii):
-            reach += float(radius_towards(radii.max(axis=0), aside))
-        elif not (needs_lumen and is_end):
-            reach += 1.0
-        else:
-            reach = 0
-        if np.linalg.norm(point - line.points[index]) >= np.hypot(reach, SECTION_MM) or not reach:
-            raise InputError(_NOT_IN_LUMEN.format(number))
 
 
 def _long_runs(chosen: np.ndarray, length_mm: float) -> np.ndarray:

@@ -137,7 +137,9 @@ def _resampled(scan: Scan, to_world: np.ndarray, shape: tuple[int, ...]) -> np.n
     box = scan.box_around(corners) or ()
     to_scan[:3, 3] -= [side.start for side in box]
     order = 0 if scan.steps.max() <= FINE_MM else 1
-    return affine_transform(scan.stored(box), to_scan, 0, shape, np.float32, order=order, cval=np.nan)
+    block = scan.stored(box)
+    block = block.astype(np.float32) if block.dtype == np.float16 else block  # which scipy cannot read
+    return affine_transform(block, to_scan, 0, shape, np.float32, order=order, cval=np.nan)
 
 
 def _tubeness(level: np.ndarray, nodes: np.ndarray, voxel_mm: float) -> np.ndarray:

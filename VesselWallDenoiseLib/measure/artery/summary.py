@@ -26,7 +26,7 @@ def choose_reference(sections: list[ArterySection]) -> tuple[int | None, list[st
     usual = np.percentile(thickness[has_wall], 20) if has_wall.any() else np.inf
     is_healthy = np.isfinite(diameters) & ~(thickness > usual + _THICKENED_MM)
     usual_diameter = np.median(diameters[is_healthy])
-    is_healthy &= diameters >= 0.9 * usual_diameter
+    is_healthy &= (diameters >= 0.9 * usual_diameter) & (diameters <= 1.15 * usual_diameter)  # no aneurysm
     # A reference without a wall gives no remodelling ratio, so it is the second choice.
     for allowed in (is_healthy & has_wall, is_healthy):
         for index in np.argsort(np.abs(np.arange(len(sections)) - narrowest), kind="stable"):
