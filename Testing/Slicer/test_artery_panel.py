@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from Testing.tubes import diseased, scan_of, segment
 from VesselWallDenoiseLib import VesselWallDenoiseError, Volume, write_volume
+from VesselWallDenoiseLib.measure import Table
 from VesselWallDenoiseLib.measure.artery import measure_artery
 
 slicer = pytest.importorskip("slicer")
@@ -117,7 +118,7 @@ def test_the_plot_the_slider_the_wheel_and_the_table_go_to_a_section(user, appli
     assert here(user)["Lumen (mm)"] == pytest.approx([3, 3], abs=0.2)
     x, lumen, _colour = plot.lines()["Original"]
     assert (x[-1], np.nanmin(lumen)) == pytest.approx((22, figures(user)["Narrowest (mm)"][0]), abs=0.01)
-    assert list(plot.lines()[4][0]) == [3, 3]
+    assert list(plot.lines()[4][0]) == [0, 22, 3, 3, 3]
 
     go_to(user, 5)
     assert centre_of(application.lower) == pytest.approx((0, 0, -6))
@@ -303,3 +304,15 @@ def test_the_report_is_drawn_outside_slicer_and_names_no_scan(user, artery, tmp_
     page = (tmp_path / "page.html").read_text("utf-8")
     assert f">{figures(user)['Stenosis (%)'][0]:.0f}<" in page
     assert "before" not in page
+
+
+def test_a_note_that_volumes_share_is_said_once(application):
+    from VesselWallDenoiseUI.panel.arteryRows import notesOf
+
+    notes = {"a": "It is 0.5 mm. 3 are thin.", "b": "It is 0.5 mm. 4 are thin.", "c": "It is 0.5 mm."}
+    table = Table.of({"volume": name, "note": note} for name, note in notes.items())
+    assert notesOf(table, {"a": "A"}).splitlines() == [
+        "⚠ It is 0.5 mm.",
+        "⚠ A: 3 are thin.",
+        "⚠ b: 4 are thin.",
+    ]

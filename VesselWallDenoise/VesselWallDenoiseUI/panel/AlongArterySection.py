@@ -146,7 +146,7 @@ class AlongArterySection(Section):
         rows = arteryRows.rowsOf(summary, arteryRows.OF_THE_ARTERY, inAny=summary)
         self._keyOfRow = list(rows)
         self.table.show(list(result.scans), list(rows.values()), shortNames)
-        widgets.say(self.notes, "\n".join(row.caption for row in arteryRows.notesOf(summary, shortNames)))
+        widgets.say(self.notes, arteryRows.notesOf(summary, shortNames))
         self.crossSection.refresh(artery, result, shortNames)
         if self._isNew:
             self._isNew = False

@@ -92,7 +92,7 @@ class CrossSectionControls:
         here = Table(self._sections.keys, self._sections.records[index :: len(result.line.points)])
         rows = arteryRows.rowsOf(here, arteryRows.OF_A_SECTION, inAny=self._sections)
         self.table.show(names, list(rows.values()), shortNames)
-        widgets.say(self.notes, "\n".join(row.caption for row in arteryRows.notesOf(here, shortNames)))
+        widgets.say(self.notes, arteryRows.notesOf(here, shortNames))
         edits = artery.edits
         self.resetButton.enabled = bool(artery.correctionsIn(result.line, index))
         self.leaveOutBox.checked = any(section_at(result.line, point) == index for point in edits.left_out)

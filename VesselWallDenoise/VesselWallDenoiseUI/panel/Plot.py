@@ -60,8 +60,10 @@ class Plot:
         self.widget.setMRMLScene(None)
 
     def _markAt(self, x: float) -> Line:
-        values = np.nan_to_num(np.hstack([0, *(line.y for line in self._lines)]))
-        return Line("", (x, x), (values.min(), values.max() or 1), (0, 0, 0))
+        """It also runs along zero from end to end, so that the axis covers places that have no value."""
+        xs = np.hstack([x, *(line.x for line in self._lines)])
+        ys = np.nan_to_num(np.hstack([0, *(line.y for line in self._lines)]))
+        return Line("", (xs.min(), xs.max(), x, x, x), (0, 0, 0, ys.min(), ys.max() or 1), (0, 0, 0))
 
     def _clicked(self, mouse: Any, *_: Any) -> None:
         axis = self.widget.chart().GetAxis(vtk.vtkAxis.BOTTOM)

@@ -1,5 +1,8 @@
 """An artery's figures as the rows of its two tables."""
 
+import itertools
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 
 from slicer.i18n import tr as _
@@ -52,5 +55,13 @@ def rowsOf(table: Table, measures: Mapping[str, tuple[str, str]], *, inAny: Tabl
     }
 
 
-def notesOf(table: Table, shortNames: Mapping[str, str]) -> list[Row]:
-    return noteRows({record["volume"]: record["note"] for record in table.records}, shortNames)
+def notesOf(table: Table, shortNames: Mapping[str, str]) -> str:
+    """Each sentence is said once, for all the volumes that it is about."""
+    notes = {record["volume"]: re.split(r"(?<=\.) (?=[A-Z0-9])", record["note"]) for record in table.records}
+    sentences = defaultdict(list)
+    for sentence in dict.fromkeys(itertools.chain(*notes.values())):
+        sentences[tuple(name for name in notes if sentence in notes[name])].append(sentence)
+    rows = []
+    for names, shared in sentences.items():
+        rows += noteRows({name: " ".join(shared) if name in names else "" for name in notes}, shortNames)
+    return "\n".join(row.caption for row in rows)

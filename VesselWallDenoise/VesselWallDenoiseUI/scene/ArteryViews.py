@@ -20,6 +20,7 @@ from .tags import Kind, nodeOfKind, sourceOf, tag, taggedNodes
 from .volumes import Node
 
 _ACROSS_MM = 12.0  # the height that a cross-section's view opens with
+_MARGIN = 1.12  # leaves room for a label at the artery's end
 _TURN_DEGREES = 15  # for each notch of the wheel
 
 
@@ -112,7 +113,7 @@ class ArteryViews:
                 node.SetXYZOrigin(0, 0, 0)
         if self._fittedHeight == along.GetFieldOfView()[1]:
             width, height = along.GetDimensions()[:2]
-            self._fittedHeight = max(_ACROSS_MM, 1.04 * line.length_mm * height / max(width, 1))
+            self._fittedHeight = max(_ACROSS_MM, _MARGIN * line.length_mm * height / max(width, 1))
             views.setHeight(along, self._fittedHeight)
 
 
