@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import slicer
-from slicer.i18n import tr as _
 
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.measure.artery import CentreLine
@@ -11,20 +10,27 @@ from VesselWallDenoiseLib.worker.job import Steps
 
 from ..jobs.Job import Job
 from ..scene import ComparisonViews as comparison
-from ..scene import checkedSpot, layouts, roiNames, rois, standIns, views, volumes
+from ..scene import checkedSpot, layouts, roiNames, rois, views, volumes
 from ..scene.Artery import EDITS, Artery
 from ..scene.ArteryCache import arteryCache
 from ..scene.ArteryViews import ArteryViews
 from ..scene.Contrast import Contrast
 from ..scene.ParameterNode import Parameter, ParameterNode
 from ..scene.Result import Result
+from ..scene.rows import contoursFor, rowsOf, windowGroupsOf
 from ..scene.SharedWindows import SharedWindows
 from ..scene.StrengthBlender import blender
-from ..scene.tags import Kind, kindOf, nodeOfKind, scanOf, sourceOf, taggedNodes
+from ..scene.tags import Kind, kindOf, scanOf, sourceOf, taggedNodes
 from ..scene.volumes import Node
 from ..scene.Workspace import Workspace
 
-_MADE_FOR_VIEWING = (Kind.REMOVED_NOISE, Kind.NOISE_MAP, Kind.ALIGNED_REFERENCE, Kind.ALIGNED_POST)
+_MADE_FOR_VIEWING = (
+    Kind.REMOVED_NOISE,
+    Kind.NOISE_MAP,
+    Kind.ALIGNED_REFERENCE,
+    Kind.ALIGNED_POST,
+    Kind.STRAIGHTENED,
+)
 
 
 class Display:
@@ -146,7 +152,7 @@ class Display:
         """Only the open panel moves them along their artery, so other modules get the usual planes."""
         if layouts.showsArtery(views.layoutNode()):
             if self.scan:
-                self._views.show(self._rowsOf(Workspace(self.scan)), self.planes, {})
+                self._views.show(rowsOf(Workspace(self.scan)), self.planes, {})
             else:
                 views.setLayout(layouts.layoutNumber(1, self.planes))
         self._arteryViews.hide()
@@ -194,13 +200,13 @@ class Display:
                 views.setBackground(view, scan)
                 if shown or isNewScan:
                     views.fit(view, scan)
-        rows = self._rowsOf(workspace)
+        rows = rowsOf(workspace)
         takeLayout |= isNewScan
         if isNewScan:
             self._arteryViews.hide()
         self._showRows(workspace, rows, takeLayout=takeLayout)
         self._onScreen = _backgroundsOnScreen()
-        self._shareWindows(workspace)
+        self._windows.share(*windowGroupsOf(workspace))
         rois.adoptLoadedCurves(scan)
         if isNewScan:
             rois.showOnlyRoisOf(scan)
@@ -224,7 +230,7 @@ class Display:
             self._straightening = Job("", self._straighten(due, result.line), nodes=[artery.curve, *due])
         straightened = self._arteryViews.straightenedOf(shown)
         self._views.show(rows, layouts.ARTERY, straightened, endMaximised=takeLayout)
-        self._arteryViews.show(artery, result, [_contoursFor(node, workspace) for node in rows.values()])
+        self._arteryViews.show(artery, result, [contoursFor(node, workspace) for node in rows.values()])
 
     def _straighten(self, due: list[Node], line: CentreLine) -> Steps[None]:
         for volume in due:
@@ -235,48 +241,6 @@ class Display:
             self._draw(Workspace(self.scan), takeLayout=False)
         else:
             self._arteryViews.hide()
-
-    def _rowsOf(self, workspace: Workspace) -> comparison.Rows:
-        scan, result, contrast = workspace.scan, workspace.result, Contrast(workspace)
-        rows = {_("Original"): scan}
-        if result:
-            rows[_("Denoised")] = result.node
-        alignment = workspace.alignment if self.showsReference else None
-        reference = standIns.update(Kind.ALIGNED_REFERENCE, scan, workspace.reference, alignment)
-        before = workspace.shownPair[-1]
-        alignment = contrast.alignment if contrast.isShown else None
-        after = standIns.update(Kind.ALIGNED_POST, scan, alignment and contrast.after(before), alignment)
-        if maps := workspace.noiseMaps:
-            return dict(zip(rows, maps, strict=True))
-        if result and result.removedNoise:
-            rows = {_("Original"): scan, _("Removed noise"): result.removedNoise}
-        elif alignment:  # a row stays empty until its volume is ready
-            return {_("Before"): before, _("After"): after, _("Subtraction"): contrast.subtraction}
-        return rows | ({_("Reference"): reference} if reference else {})
-
-    def _shareWindows(self, workspace: Workspace) -> None:
-        scan, contrast = workspace.scan, Contrast(workspace)
-        images = dict.fromkeys([scan, *(result.node for result in workspace.results)], 1.0)
-        if (reference := nodeOfKind(Kind.ALIGNED_REFERENCE, scan)) and (alignment := workspace.alignment):
-            images[reference] = alignment.gain
-        if (after := nodeOfKind(Kind.ALIGNED_POST, scan)) and (alignment := contrast.alignment):
-            images[after] = alignment.gain
-        groups = [images, dict.fromkeys(workspace.noiseMaps, 1.0)]
-        for node in taggedNodes(Kind.STRAIGHTENED):
-            source = sourceOf(node)
-            if not any(source in group for group in groups):
-                groups.append({source: 1.0})
-            group = next(group for group in groups if source in group)
-            group[node] = group[source]
-        self._windows.share(*groups)
-
-
-def _contoursFor(volume: Node, workspace: Workspace) -> str:
-    """The name of the measured volume whose contours a row shows. Any other row shows the result's."""
-    if volume and kindOf(volume) == Kind.ALIGNED_REFERENCE:
-        return workspace.nameOf(workspace.reference)
-    isOriginal = volume and workspace.scan in (volume, kindOf(volume) == Kind.NOISE_MAP and sourceOf(volume))
-    return workspace.nameOf(workspace.scan if isOriginal else workspace.shownPair[-1])
 
 
 def _backgroundsOnScreen() -> list[Node]:

@@ -113,6 +113,8 @@ def figuresOf(artery: Artery) -> Steps[ArteryResult]:
 def showArtery(artery: Node, distanceMm: float | None = None) -> None:
     """Show a cross-section with its contours beside the straightened artery. `hideArtery` goes back.
 
+    The contours are those last measured. Without the panel, call `measureArtery` after an edit.
+
     Args:
         artery: A curve that `followArtery` gave. It becomes the one that the panel shows.
         distanceMm: Of the cross-section, from the curve's first point. By default it stays where it was.
