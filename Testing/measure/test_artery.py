@@ -233,6 +233,9 @@ def test_a_post_contrast_scan_that_is_short_or_of_another_head_gives_no_number(p
     short = measure_artery(plaque, LINE, post=Scan(plaque.with_voxels(plaque.voxels[:22])))
     assert short.sections[0].enhancement_ratio == pytest.approx(0, abs=0.01)
     assert short.summary[0].enhancement_ratio is None and "outside the post" in short.summary[0].note
+    healthy = scan_of(Tube(AXIS))
+    summary = measure_artery(healthy, LINE, post=Scan(healthy.with_voxels(healthy.voxels[:16]))).summary[0]
+    assert summary.enhancement_ratio == pytest.approx(0, abs=0.01)
     with pytest.raises(InputError, match="post-contrast scan could not be registered"):
         measure_artery(plaque, LINE, post=head())
 

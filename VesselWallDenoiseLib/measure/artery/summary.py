@@ -9,6 +9,7 @@ from .results import ArterySection, ArterySummary
 _REFERENCE_SECTIONS = 2  # to each side of the reference; one section alone is noisy
 _LOOK_AHEAD = round(3.0 / SECTION_MM)
 _THICKENED_MM = 0.12
+_AS_THICK_MM = 0.2
 
 
 def choose_reference(sections: list[ArterySection]) -> tuple[int | None, list[str]]:
@@ -75,14 +76,13 @@ def summarise(
             own.append(
                 "The greatest thickness lies where the outer contour is bridged, so it is an estimate."
             )
-        shared = (
-            "max_thickness_mm",
-            "eccentricity",
-            "normalised_wall_index",
-            "enhancement_ratio",
-            "stalk_ratio",
-        )
+        shared = ("max_thickness_mm", "eccentricity", "normalised_wall_index")
         figures |= {key: getattr(thickest, key) for key in shared} | {"thickest_mm": thickest.distance_mm}
+        # An even wall may be thickest, by chance, where the scan after contrast does not reach.
+        covered = np.where(np.isfinite(_column(sections, "enhancement_ratio")), thickness, -np.inf)
+        if covered.max() > thickness[index] - _AS_THICK_MM:
+            row = sections[int(covered.argmax())]
+            figures |= {"enhancement_ratio": row.enhancement_ratio, "stalk_ratio": row.stalk_ratio}
     if contours.is_in_fluid:
         own.append("No wall figures: the bright rim is CSF, as on a T2-weighted scan. Use a T1 or PD scan.")
     elif missing := int(np.count_nonzero(np.isfinite(diameters) & np.isnan(thickness))):
