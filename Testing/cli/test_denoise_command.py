@@ -38,7 +38,7 @@ def test_the_command_gives_what_the_library_gives(vwdenoise, scan, tmp_path):
     assert removed.provenance.is_removed_noise and not denoised.provenance.is_removed_noise
 
     again = vwdenoise("denoise", output, noise, "--overwrite", "--match", scan)
-    assert again.returncode == 0 and f"noise matched to {scan})." in again.stdout
+    assert again.returncode == 0 and f"matched to {scan})." in again.stdout
     assert "already denoised by the model self-supervised" in again.stderr
     assert read_volume(noise).provenance.is_matched
 

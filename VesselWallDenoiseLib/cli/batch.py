@@ -46,7 +46,7 @@ def batch(
         Path | None,
         typer.Option(
             metavar="REFERENCE",
-            help="Give results the noise of this file, or of the same person's scan in this folder.",
+            help="Give results the sharpness and the noise of this file, or of each person's in this folder.",
         ),
     ] = None,
     removed_noise: Annotated[

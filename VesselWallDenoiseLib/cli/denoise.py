@@ -35,7 +35,9 @@ def denoise(
     strength: StrengthOption = None,
     match: Annotated[
         Path | None,
-        typer.Option(metavar="REFERENCE", help="Give the result the noise of this long scan."),
+        typer.Option(
+            metavar="REFERENCE", help="Give the result the sharpness and the noise of this long scan."
+        ),
     ] = None,
     removed_noise: Annotated[
         Path | None,
@@ -62,7 +64,7 @@ def denoise(
             progress=progress,
         )
     made = denoised.provenance
-    setting = f"noise matched to {match}" if match else f"strength {made.strength:g}"
+    setting = f"matched to {match}" if match else f"strength {made.strength:g}"
     print(f"Wrote {output} (model {made.model}, {setting}).")
     if removed_noise:
         print(f"Wrote {removed_noise} (the removed noise).")

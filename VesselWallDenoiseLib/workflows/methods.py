@@ -24,7 +24,7 @@ def methods_paragraph(made: Provenance, count: int | None = None) -> str:
     origin = ", as shipped with the software" if is_shipped else ""
     checksum = f" (SHA-256 of the weights beginning {made.weights})" if made.weights else ""
     if made.is_matched:
-        setting = "The noise of each result was matched to that of a reference scan. "
+        setting = "The sharpness and the noise of each result were matched to those of a reference scan. "
     elif made.strength is None:
         setting = ""
     elif made.strength == 1:
