@@ -6,12 +6,12 @@ scan that `docs/tutorials/slicer.md` credits.
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from PIL import Image
 from PySide6 import QtGui, QtSvg
 
 from VesselWallDenoiseLib.cli.demo import demo
@@ -31,7 +31,8 @@ def save_icon() -> None:
 def save_before_and_after() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         demo(Path(temporary, "demo"))
-        shutil.copyfile(Path(temporary, "demo", "demo.png"), FOLDER / "before-and-after.png")
+        grey = Image.open(Path(temporary, "demo", "demo.png")).convert("L")
+    grey.save(FOLDER / "before-and-after.png", optimize=True)
 
 
 def save_screenshots(slicer: str, head: str) -> None:

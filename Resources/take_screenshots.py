@@ -44,9 +44,19 @@ def save(name: str, *open_sections: Any) -> None:
     rest()
     slicer.util.forceRenderAllViews()
     window.grab().save(str(FOLDER / name))
-    Image.open(FOLDER / name).convert("RGB").quantize(256, dither=Image.Dither.NONE).save(
-        FOLDER / name, optimize=True
-    )
+    with_palette(Image.open(FOLDER / name)).save(FOLDER / name, optimize=True)
+
+
+def with_palette(picture: Image.Image) -> Image.Image:
+    """128 even greys and 128 colours. A palette that is fitted to the whole window would band the scans."""
+    pixels = np.array(picture.convert("RGB"))
+    is_colour = np.ptp(pixels, axis=-1) > 0
+    colours = Image.fromarray(pixels[is_colour][None]).quantize(128)
+    indices = pixels[..., 0] // 2
+    indices[is_colour] = 128 + np.array(colours)[0]
+    small = Image.fromarray(indices)
+    small.putpalette([*np.linspace(0, 255, 128, dtype=int).repeat(3).tolist(), *colours.getpalette()])
+    return small
 
 
 def add_ellipse(
@@ -61,6 +71,7 @@ window.resize(1366, 900)
 slicer.util.setDataProbeVisible(False)
 slicer.util.setPythonConsoleVisible(False)
 slicer.util.setStatusBarVisible(False)
+window.findChild("QDockWidget", "PanelDockWidget").setFixedWidth(460)
 
 head = slicer.util.loadVolume(os.environ["HEAD_SCAN"], {"name": "T1"})
 rest()
@@ -80,8 +91,8 @@ sample = panel.scans.scan
 panel.rois.arteryBox.currentText = "BA"
 logic.findWall(sample, LUMEN, (0, 0, 1), "BA")
 add_ellipse(sample, "csf", (5, 2.5), 2.5, 1.3)
-add_ellipse(sample, "parenchyma", (0, -11), 2.5, 2)
-look_at(np.add(LUMEN, (2, -4.5, 0)), 20)
+add_ellipse(sample, "parenchyma", (0, -9), 2.5, 1.8)
+look_at(np.add(LUMEN, (2, -5, 0)), 21)
 save("measure.png", panel.rois)
 
 artery = logic.followArtery(sample, SAMPLE_ARTERY, "BA").wait()
@@ -96,5 +107,5 @@ logic.setPostContrast(sample, None)
 click(panel.radiomics.computeButton)
 logic.showReference()
 squares = logic.workspace(sample).squares.places()
-look_at(np.array([0, 0, squares[len(squares) // 2, 0, 2]]), 72)
+look_at(np.array([0, -12, squares[len(squares) // 2, 0, 2]]), 36)
 save("radiomics.png", panel.radiomics)
