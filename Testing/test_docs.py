@@ -125,6 +125,11 @@ def test_links_lead_to_a_file_and_a_heading(page):
             assert anchor in (re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)
 
 
+def test_the_index_lists_every_page():
+    listed = {CHECKOUT / "docs" / name for name in re.findall(r"\]\((.*?\.md)", text_of("README.md"))}
+    assert listed == {page for page in PAGES if page.name != "README.md"}
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_reference_gives_every_option(name):
     section = text_of("reference/commands.md").split(f"\n## {name}\n")[1].split("\n## ")[0]
