@@ -68,7 +68,7 @@ def train(model, work):
                 write_cohort(scans, draft)
         inputs = ("--fast", cohort / "fast", "--reference", cohort / "reference")
         validation = sorted(scan.stem for scan in cohort.glob(f"*/{VALIDATION_HEADS[0]}*"))
-        more = "steps = 2500\nvalidations = 1"  # one head is too few to choose between checkpoints
+        more = "steps = 2000\nvalidations = 1"  # one head is too few to choose between checkpoints
     settings = work / f"{model}.toml"
     settings.write_text(f'validation = {json.dumps(validation)}\ntest = []\naccelerator = "cpu"\n{more}\n')
     vwdenoise("train", model, *inputs, "--settings", settings, "--out", work / model)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .texture import FREQUENCIES, MOST_SHARPENING, Gains, Texture
+from .texture import BANDS, MOST_SHARPENING, Gains, Texture
 
 FEATURES = 9
 
@@ -20,13 +20,11 @@ def noise_features(texture: Texture) -> np.ndarray:
     """What the generator sees, shaped (bands, bands, bands, FEATURES). Each is of the order of 1."""
     flat, busy = texture.noise
     noise = (flat + busy) / (flat + busy).mean()
-    along_axes = np.stack(np.meshgrid(*(FREQUENCIES[:bands] for bands in noise.shape), indexing="ij"))
-    along_axes -= FREQUENCIES[0]
-    frequency = np.linalg.norm(along_axes, axis=0)
+    frequency = texture.frequencies
     features = (
         frequency,
         texture.patchiness,
-        along_axes.max(0),
+        np.indices(noise.shape).max(0) / BANDS,
         np.log(noise + 0.05),
         np.log(busy / flat),
         np.log(noise[frequency < np.median(frequency)].mean()),  # how coarse the noise is

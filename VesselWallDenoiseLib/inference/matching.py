@@ -12,26 +12,29 @@ from typing import Any
 import numpy as np
 
 from ..numerics.resampling import multiply_along
-from .texture import FREQUENCIES, MOST_SHARPENING, Gains, Texture, interpolation, power
+from .texture import FREQUENCIES, MOST_SHARPENING, Gains, Texture, interpolation, power, share_of_repair
 
 _SHARPENING_COST = 0.2
 _NOISE_COST = 0.02
+_FAINT_DETAIL = 0.4
+"""More gain after compressed sensing, which takes faint detail. Power is mostly that of strong edges."""
 _MOST_NOISE = 2.0
 """Times the reference's own. A little more noise stands in for fine detail that cannot be recovered."""
 
 
 def matching_gains(own: Texture, reference: Texture) -> Gains:
     """The gains that bring `own` nearest to `reference`. They never blur, and never add noise to the scan."""
-    own, wanted, usual = comparable(own, reference)
+    alike, wanted, usual = comparable(own, reference)
     sharpening, noise = np.meshgrid(np.linspace(1, MOST_SHARPENING, 21), np.linspace(0, 1, 51))
     tried = Gains(
         sharpening.reshape(-1, 1, 1, 1), noise.reshape(-1, 1, 1, 1) * np.minimum(_MOST_NOISE * usual, 1)
     )
-    found = power(own.anatomy[:, None], own.noise[:, None], own.shared[:, None], tried)
+    found = power(alike.anatomy[:, None], alike.noise[:, None], alike.shared[:, None], tried)
     best = (np.square(np.log(found / wanted[:, None])).sum(0) + cost(tried, usual)).argmin(0)
     gains = Gains(sharpening.ravel()[best], np.take_along_axis(tried.noise, best[None], 0)[0])
     gains.anatomy[0, 0, 0] = 1
-    return gains
+    more = _FAINT_DETAIL * share_of_repair(own, gains) * own.frequencies.clip(max=1)
+    return Gains(np.minimum(gains.anatomy + more, MOST_SHARPENING), gains.noise)
 
 
 def cost(gains: Gains, usual: Any) -> Any:

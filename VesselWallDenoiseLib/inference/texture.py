@@ -63,6 +63,11 @@ class Texture:
     """Its columns are a voxel's steps along the three axes, in LPS millimetres."""
 
     @property
+    def frequencies(self) -> np.ndarray:
+        """How far each band lies from the coarsest, as a share of the Nyquist frequency."""
+        return np.linalg.norm(np.indices(self.noise.shape[1:]), axis=0) / BANDS
+
+    @property
     def patchiness(self) -> float:
         """From 0 for Gaussian noise to 1 for that of compressed sensing."""
         return min(max(self.tails / _PATCHY_TAILS, 0), 1)
@@ -162,7 +167,7 @@ def with_texture(noisy: np.ndarray, clean: np.ndarray, texture: Texture, gains: 
     np.clip(result, -limit, limit, out=result)
     result += clean
     noise = np.subtract(noisy, clean, out=clean)
-    if degree := unevenness(texture, gains):
+    if degree := share_of_repair(texture, gains):
         even_out(noise, measured, [bands > 1 for bands in texture.noise.shape[1:]], degree)
     result += _filtered(noise, gains.noise)
     return result
@@ -173,8 +178,8 @@ def sharpening_limit(texture: Texture) -> float:
     return float(_MOST_CHANGE_SDS * np.sqrt(texture.noise.mean()))
 
 
-def unevenness(texture: Texture, gains: Gains) -> float:
-    """How far to `even_out` the noise: not at all if it is Gaussian, or if all of it is kept."""
+def share_of_repair(texture: Texture, gains: Gains) -> float:
+    """How far to undo the traces of compressed sensing: 0 if the noise is Gaussian, or all of it is kept."""
     kept = np.sum(gains.noise**2 * texture.noise) / texture.noise.sum()
     return float(texture.patchiness * (1 - kept))
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from ..inference.cards import GENERATOR_FILE
 from ..inference.denoiser import Denoiser
 from ..inference.generator import FEATURES, layers_file, noise_features, predicted_gains
-from ..inference.matching import comparable
+from ..inference.matching import comparable, cost
 from ..inference.texture import Gains, Texture, interpolation, power, with_texture
 from ..io import read_volume
 from .generator_checks import check_generator, lesion_pattern
@@ -22,6 +22,7 @@ from .texture_samples import alike, read_samples, unpaired_batch
 from .unsupervised import DOMAINS, CycleGan, Discriminator
 
 _WIDTH = 32
+_LEAST_SPECTRUM_WEIGHT = 0.02
 _BLOTCH_WEIGHT = 2.0
 _COARSE = 0.4
 """Of the Nyquist frequency."""
@@ -45,8 +46,8 @@ class Unsupervised(CycleGan):
 
     The generator back to a fast scan divides by its gains. It is told the noise of a random fast scan, since
     a long scan does not say which kind it should get. Discriminators see only fine detail, so they cannot
-    reward a change of anatomy. Coarse noise, which they miss, would look like spots, so a further loss holds
-    it to that of the long scans.
+    reward a change of anatomy. Further losses compare power spectra, and hold down the coarse noise that
+    would look like spots.
     """
 
     begins_as_its_start = False
@@ -97,11 +98,11 @@ class Unsupervised(CycleGan):
             anatomy, limit = batch["fast"][:, 0], batch["limit"]
             sharpened = made["long"][:, 0].clamp(anatomy - limit, anatomy + limit)
             made["long"] = torch.stack([sharpened, made["long"][:, 1]], 1)
-            blotches = (gains.noise / batch["usual"] - 1).relu().square() * (features[..., 0] < _COARSE)
+            further = _spectrum_losses(batch, gains)
         real, made, cycled = (
             {domain: each[domain].sum(1) for domain in DOMAINS} for each in (batch, made, cycled)
         )
-        return self.adversarial_step(real, made, cycled, blotches=_BLOTCH_WEIGHT * blotches.mean())
+        return self.adversarial_step(real, made, cycled, **further)
 
     def _filtered(self, cubes: Tensor, gains: Tensor) -> Tensor:
         spectra = _along_each_axis(self.cosines, cubes) * _along_each_axis(self.from_bands, gains)
@@ -158,9 +159,25 @@ def _along_each_axis(matrix: Tensor, cubes: Tensor) -> Tensor:
     return cubes
 
 
+def _spectrum_losses(batch: dict[str, Tensor], gains: Gains) -> dict[str, Tensor]:
+    """What `matching_gains` makes least, and any coarse noise beyond a long scan's.
+
+    Power is mostly that of strong edges, and misses the faint detail that compressed sensing loses. So it
+    counts for little where the noise is patchy, and the discriminator decides.
+    """
+    frequency, patchiness = batch["features"][:, 0], batch["features"][:, 1]
+    found = power(*batch["powers"].unbind(1), Gains(*(each[:, None] for each in gains)))
+    error = (found / batch["wanted"]).log().square().sum(1) + cost(gains, batch["usual"])
+    blotches = (gains.noise / batch["usual"] - 1).relu().square() * (frequency < _COARSE)
+    return {
+        "spectrum": (error * (1 - patchiness).clamp(min=_LEAST_SPECTRUM_WEIGHT)).mean(),
+        "blotches": _BLOTCH_WEIGHT * blotches.mean(),
+    }
+
+
 def _log_grain(fast: Texture, gains: Gains, long: Texture) -> float:
     """The log of the result's amplitude over the long scan's, in the fine bands of flat tissue."""
     _, wanted, _ = comparable(fast, long)
     found = power(fast.anatomy, fast.noise, fast.shared, gains)[0]
-    fine = noise_features(fast)[..., 0] > _COARSE
+    fine = fast.frequencies > _COARSE
     return float(np.log(found[fine].mean() / np.broadcast_to(wanted[0], found.shape)[fine].mean()) / 2)

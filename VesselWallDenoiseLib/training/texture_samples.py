@@ -76,8 +76,13 @@ def unpaired_batch(
 
 
 def _example(source: TextureSample, target: TextureSample, side: int, rng: np.random.Generator) -> Batch:
-    _, _, usual = comparable(source.texture, target.texture)
-    tables = {"features": np.moveaxis(noise_features(source.texture), -1, 0), "usual": usual}
+    own, wanted, usual = comparable(source.texture, target.texture)
+    tables = {
+        "features": np.moveaxis(noise_features(source.texture), -1, 0),
+        "powers": np.stack([own.anatomy, own.noise, own.shared]),
+        "wanted": wanted,
+        "usual": usual,
+    }
     arrays = {name: np.broadcast_to(each, (*each.shape[:-3], *(BANDS,) * 3)) for name, each in tables.items()}
     arrays |= {"fast": source.patch(side, rng), "long": target.patch(side, rng)}
     # The discriminators see slices across the first axis, which should be of any direction.
