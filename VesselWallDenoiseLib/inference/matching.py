@@ -69,6 +69,6 @@ def comparable(own: Texture, reference: Texture) -> tuple[Texture, np.ndarray, n
     level = np.minimum(reference.noise.mean() / noise.mean(), mine[1] / noise)
     coarse = np.s_[:, :2, :2, :2]
     contrast = mine[0][coarse].sum((1, 2, 3), keepdims=True) / anatomy[coarse].sum((1, 2, 3), keepdims=True)
-    wanted = contrast * anatomy + 2 * np.sqrt(contrast * level) * shared + level * noise
+    wanted = power(anatomy, noise, shared, Gains(np.sqrt(contrast), np.sqrt(level)))
     usual = np.sqrt(np.mean(level * noise, 0) / mine[1].mean(0))
     return replace(own, anatomy=mine[0], noise=mine[1], shared=mine[2]), wanted, usual

@@ -32,6 +32,8 @@ _DARK = 0.35
 """Of the tissue's level."""
 _MOST_CHANGE_SDS = 0.7
 """Sharpening moves no voxel by more than this many SDs of the scan's noise."""
+_FLOOR = 1e-12
+"""Keeps the log of a power finite."""
 _PATCHY_TAILS = 0.04
 _NEAR, _WIDE = 5, 21
 """Windows for the noise's level, in pairs of voxels."""
@@ -75,7 +77,8 @@ class Texture:
 
 def power(anatomy: Any, noise: Any, shared: Any, gains: Gains) -> Any:
     """The power of a scan after both filters, from numpy arrays or from tensors."""
-    return gains.anatomy**2 * anatomy + 2 * gains.anatomy * gains.noise * shared + gains.noise**2 * noise
+    total = gains.anatomy**2 * anatomy + 2 * gains.anatomy * gains.noise * shared + gains.noise**2 * noise
+    return total.clip(min=_FLOOR)
 
 
 def tissue_pieces(*images: np.ndarray) -> list[np.ndarray]:
@@ -126,8 +129,8 @@ def measure_texture(noisy: np.ndarray, clean: np.ndarray, scan: WorkingScan) -> 
         return means.reshape(2, *in_bands).mean((2, 4, 6))
 
     return Texture(
-        mean(anatomy**2) + 1e-12,
-        mean(noise**2) + 1e-12,
+        mean(anatomy**2) + _FLOOR,
+        mean(noise**2) + _FLOOR,
         mean(anatomy * noise),
         float(np.log(np.median(kurtosis) / 3 + 1e-6)),
         scan.to_world[:3, :3],
