@@ -32,7 +32,8 @@ def noise_features(texture: Texture) -> np.ndarray:
         10 * texture.tails,
         noise.shape.count(1),
     )
-    return np.stack(np.broadcast_arrays(*features), -1).clip(-3, 3).astype(np.float32)
+    # The bounds keep an odd scan near what training has seen.
+    return np.stack(np.broadcast_arrays(*features), -1).clip(-1.5, 1.5).astype(np.float32)
 
 
 def predicted_gains(layers: Iterable[Any], features: Any) -> Gains:
