@@ -8,6 +8,7 @@ from VesselWallDenoiseLib import Volume
 from VesselWallDenoiseLib.errors import InputError
 from VesselWallDenoiseLib.inference.texture import Gains, even_out, measure_texture, with_texture
 from VesselWallDenoiseLib.numerics.resampling import resample
+from VesselWallDenoiseLib.simulate.compressed_sensing import Protocol, compressed_sense
 
 
 def with_noise(clean, sd, seed=3):
@@ -23,23 +24,26 @@ def detailed():
     return 1 + (0.07 * fine + 0.1 * middle + 0.1 * coarse) * (where > -0.3)
 
 
-def test_detail_comes_back_as_sharp_as_in_the_long_scan(denoised, detailed):
-    fast, long = with_noise(detailed, 0.15, seed=1), with_noise(detailed, 0.04)
+def test_after_compressed_sensing_it_keeps_more_detail_than_a_mix_with_the_long_scans_grain(
+    denoised, detailed
+):
+    fast = np.abs(compressed_sense(detailed, 0.1, Protocol(coils=6), np.random.default_rng(1)))
+    long = with_noise(detailed, 0.04)
 
     def detail_kept(image):
         fine, true = (each - ndimage.gaussian_filter(each, 1) for each in (image, detailed))
         return np.sum(fine * true) / np.sum(true**2)
 
-    matched, mix = denoised(fast, match=Volume(long)), denoised(fast, strength=1 - 0.04 / 0.15)
-    assert detail_kept(mix) + 0.05 < detail_kept(matched) < 1
-    assert ndimage.laplace(matched).std() == pytest.approx(ndimage.laplace(long).std(), rel=0.1)
+    matched, mix = denoised(fast, match=Volume(long)), denoised(fast, strength=0.67)
+    assert detail_kept(mix) + 0.02 < detail_kept(matched) < 1
+    assert ndimage.laplace(matched).std() == pytest.approx(ndimage.laplace(long).std(), rel=0.15)
 
 
 def test_a_busy_reference_draws_nothing_into_flat_tissue(denoised, detailed):
     flat = np.ones(detailed.shape)
     matched = denoised(with_noise(flat, 0.15, seed=1), match=Volume(with_noise(detailed, 0.05)))
     blotches, usual = (ndimage.uniform_filter(each, 2).std() for each in (matched, with_noise(flat, 0.05)))
-    assert blotches < 1.2 * usual
+    assert blotches < 1.1 * usual
 
 
 def test_a_scan_matched_to_itself_stays_as_it_is(denoised, noisy, rms):

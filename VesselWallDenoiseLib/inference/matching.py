@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 
 from ..numerics.resampling import multiply_along
-from .texture import FREQUENCIES, MOST_SHARPENING, Gains, Texture, interpolation, power, share_of_repair
+from .texture import FREQUENCIES, MOST_SHARPENING, Gains, Texture, interpolation, power, share_removed
 
 _SHARPENING_COST = 0.2
 _NOISE_COST = 0.02
-_FAINT_DETAIL = 0.4
+_FAINT_DETAIL = 0.65
 """More gain after compressed sensing, which takes faint detail. Power is mostly that of strong edges."""
+_BLOTCHES = (0.5, 0.7)
+"""Below this frequency less noise is put back, if it is Gaussian and if it is patchy. The denoiser has left
+some there, and more would look like spots."""
 _MOST_NOISE = 2.0
 """Times the reference's own. A little more noise stands in for fine detail that cannot be recovered."""
 
@@ -33,8 +36,11 @@ def matching_gains(own: Texture, reference: Texture) -> Gains:
     best = (np.square(np.log(found / wanted[:, None])).sum(0) + cost(tried, usual)).argmin(0)
     gains = Gains(sharpening.ravel()[best], np.take_along_axis(tried.noise, best[None], 0)[0])
     gains.anatomy[0, 0, 0] = 1
-    more = _FAINT_DETAIL * share_of_repair(own, gains) * own.frequencies.clip(max=1)
-    return Gains(np.minimum(gains.anatomy + more, MOST_SHARPENING), gains.noise)
+    removed = share_removed(own, gains)  # a scan that keeps all its noise needs neither correction
+    more = _FAINT_DETAIL * removed * own.patchiness * own.frequencies.clip(max=1)
+    blotches = np.interp(own.patchiness, (0, 1), _BLOTCHES)
+    less = 1 - min(1, 3 * removed) * (1 - (own.frequencies / blotches) ** 2).clip(min=0)
+    return Gains(np.minimum(gains.anatomy + more, MOST_SHARPENING), gains.noise * less)
 
 
 def cost(gains: Gains, usual: Any) -> Any:

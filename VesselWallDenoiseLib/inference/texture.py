@@ -170,7 +170,7 @@ def with_texture(noisy: np.ndarray, clean: np.ndarray, texture: Texture, gains: 
     np.clip(result, -limit, limit, out=result)
     result += clean
     noise = np.subtract(noisy, clean, out=clean)
-    if degree := share_of_repair(texture, gains):
+    if degree := texture.patchiness * share_removed(texture, gains):
         even_out(noise, measured, [bands > 1 for bands in texture.noise.shape[1:]], degree)
     result += _filtered(noise, gains.noise)
     return result
@@ -181,10 +181,9 @@ def sharpening_limit(texture: Texture) -> float:
     return float(_MOST_CHANGE_SDS * np.sqrt(texture.noise.mean()))
 
 
-def share_of_repair(texture: Texture, gains: Gains) -> float:
-    """How far to undo the traces of compressed sensing: 0 if the noise is Gaussian, or all of it is kept."""
-    kept = np.sum(gains.noise**2 * texture.noise) / texture.noise.sum()
-    return float(texture.patchiness * (1 - kept))
+def share_removed(texture: Texture, gains: Gains) -> float:
+    """The share of the noise's power that does not come back."""
+    return float(1 - np.sum(gains.noise**2 * texture.noise) / texture.noise.sum())
 
 
 def even_out(noise: np.ndarray, measured: np.ndarray, along: Sequence[bool], degree: float) -> None:

@@ -166,7 +166,8 @@ def _spectrum_losses(batch: dict[str, Tensor], gains: Gains) -> dict[str, Tensor
     counts for little where the noise is patchy, and the discriminator decides.
     """
     frequency, patchiness = batch["features"][:, 0], batch["features"][:, 1]
-    found = power(*batch["powers"].unbind(1), Gains(*(each[:, None] for each in gains)))
+    anatomy, noise, shared = batch["powers"].unbind(1)
+    found = power(anatomy, noise, shared, Gains(*(each[:, None] for each in gains)))
     error = (found / batch["wanted"]).log().square().sum(1) + cost(gains, batch["usual"])
     blotches = (gains.noise / batch["usual"] - 1).relu().square() * (frequency < _COARSE)
     return {
