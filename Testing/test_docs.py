@@ -125,6 +125,17 @@ def test_links_lead_to_a_file_and_a_heading(page):
             assert anchor in (re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings)
 
 
+def options_of(command):
+    return {flag for each in COMMANDS[command].params for flag in (*each.opts, *each.secondary_opts)}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_examples_that_are_not_run_use_real_options(page):
+    for _, block in blocks_of(page):
+        for command, rest in re.findall(r"^vwdenoise (\w+)(.*)", block.replace("\\\n", ""), re.M):
+            assert set(re.findall(r" (--[\w-]+)", rest)) <= options_of(command)
+
+
 def test_the_index_lists_every_page():
     listed = {CHECKOUT / "docs" / name for name in re.findall(r"\]\((.*?\.md)", text_of("README.md"))}
     assert listed == {page for page in PAGES if page.name != "README.md"}
@@ -134,8 +145,7 @@ def test_the_index_lists_every_page():
 def test_the_reference_gives_every_option(name):
     section = text_of("reference/commands.md").split(f"\n## {name}\n")[1].split("\n## ")[0]
     first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.M))
-    options = " ".join(flag for each in COMMANDS[name].params for flag in (*each.opts, *each.secondary_opts))
-    assert set(re.findall(r"--[\w-]+", first_cells)) == set(re.findall(r"--[\w-]+", options))
+    assert set(re.findall(r"--[\w-]+", first_cells)) == {flag for flag in options_of(name) if "--" in flag}
 
 
 @pytest.mark.parametrize("name", sorted(set(library.__all__) - {"Volume", "VesselWallDenoiseError"}))
