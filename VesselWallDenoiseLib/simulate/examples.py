@@ -47,7 +47,9 @@ def random_example(scans: Sequence[Anatomy], rng: np.random.Generator, *, thick:
     clean *= np.exp(rng.normal(0, 0.12) + rng.uniform(0, 0.15) * smooth_field(shape, 80, rng))
     # Correlated noise hides a lesion better than its SD says.
     hiding = {"compressed-sensing": 1.35, "coloured": 1.5}.get(kind, 1)
-    findings = add_lesions(clean, walls, hiding * sigma, rng, thick=thick)
+    # Compressed sensing weakens lesions until they are like its own specks, so a network needs more of them.
+    density = 3.0 if kind == "compressed-sensing" else 1.15
+    findings = add_lesions(clean, walls, hiding * sigma, rng, thick=thick, density=density)
 
     if kind == "white":
         noisy = acquisition.white_noise(clean, sigma, rng)

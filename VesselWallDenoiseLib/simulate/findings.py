@@ -25,7 +25,13 @@ def add_arteries(voxels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def add_lesions(
-    voxels: np.ndarray, walls: np.ndarray, sigma: float, rng: np.random.Generator, *, thick: bool
+    voxels: np.ndarray,
+    walls: np.ndarray,
+    sigma: float,
+    rng: np.random.Generator,
+    *,
+    thick: bool,
+    density: float = 1.0,
 ) -> np.ndarray:
     """Draw lesions into `voxels`, and return labels: `WALL` on `walls`, and `LESION` on plain lesions.
 
@@ -36,7 +42,8 @@ def add_lesions(
     on_walls = np.argwhere(walls)
     padded = np.pad(voxels, _REACH)
     padded_labels = np.pad(labels, _REACH)
-    for _ in range(rng.poisson(voxels.size / _VOXELS_A_LESION * (1 + thick) * rng.choice([0, 0.6, 2]))):
+    usual = voxels.size / _VOXELS_A_LESION * (1 + thick) * density
+    for _ in range(rng.poisson(usual * rng.choice([0, 0.6, 2]))):
         is_on_wall = len(on_walls) and rng.random() < 0.12
         centre = rng.choice(on_walls) if is_on_wall else rng.integers(0, voxels.shape)
         if not is_on_wall and voxels[tuple(centre)] < 0.15 and rng.random() < 0.85:
