@@ -210,8 +210,8 @@ def _subtract(contrast: Contrast) -> JobSteps[None]:
             return
         node.CopyOrientation(before)
         _deleteSubtractions(workspace)
-        volumes.addNode(node, _("Subtraction of {scan}").format(scan=workspace.scan.GetName()), beside=before)
-        node.GetDisplayNode().SetWindowLevelMinMax(0, volumes.highValue(volumes.voxelsOf(before)))
+        name = _("Subtraction of {scan}").format(scan=workspace.scan.GetName())
+        volumes.addNode(node, name, beside=before, white=volumes.highValue(volumes.voxelsOf(before)))
         tag(node, Kind.SUBTRACTION, before)
         workspace.parameters.store(Parameter.SUBTRACTION, True, cacheKey)
 

@@ -66,8 +66,7 @@ def showNoiseMaps(scan: Node) -> Job[list[Node]]:
         for name, source, node in zip(names, sources, maps, strict=False):
             for earlier in nodesOfKind(Kind.NOISE_MAP, source):
                 views.removeVolume(earlier, source)
-            volumes.addNode(node, _("Noise map ({name})").format(name=name), beside=source)
-            node.GetDisplayNode().SetWindowLevelMinMax(0, top)
+            volumes.addNode(node, _("Noise map ({name})").format(name=name), beside=source, white=top)
             tag(node, Kind.NOISE_MAP, source)
         workspace.parameters.set(Parameter.SHOW_NOISE_MAPS, True)
         display.showIfChosen(sources[-1])

@@ -32,13 +32,10 @@ class BlindedView:
         self.clear()
         self._layout = self._layout or ScoringLayout()
         self._layout.prepare()
-        self._node = volumes.addNode(node, _("Blinded volume"))
+        self._node = volumes.addNode(node, _("Blinded volume"), white=WHITE)
         self._node.SetName(_("Blinded volume"))  # Slicer numbers a name that it has seen before
-        display = self._node.GetDisplayNode()
-        display.AutoWindowLevelOff()
-        display.SetWindowLevelMinMax(0, WHITE)
-        for node in (self._node, display):
-            node.SetSaveWithScene(False)
+        for each in (node, node.GetDisplayNode()):
+            each.SetSaveWithScene(False)
         for view in slicersViews():
             views.setLayers(view, self._node)
         self.fit()

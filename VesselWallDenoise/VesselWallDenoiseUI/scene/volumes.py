@@ -155,11 +155,14 @@ def addVolume(volume: Volume, name: str) -> Node:
     return addNode(run_through(newNode(volume)), name)
 
 
-def addNode(node: Node, name: str, *, beside: Node = None) -> Node:
-    """Add it under the transform and in the study of `beside`. A clone of that would claim its DICOM UIDs."""
+def addNode(node: Node, name: str, *, beside: Node = None, white: float | None = None) -> Node:
+    """Add it under the transform and in the study of `beside`. A clone of that would claim its DICOM UIDs.
+
+    Its window goes from 0 to `white`, or else is that of `beside`, or else Slicer chooses one.
+    """
     node.SetName(slicer.mrmlScene.GenerateUniqueName(name))
     slicer.mrmlScene.AddNode(node)
-    _addDisplay(node, like=beside)
+    _addDisplay(node, beside, white)
     if beside:
         node.SetAndObserveTransformNodeID(beside.GetTransformNodeID())
         _fileBeside(node, beside)
@@ -179,7 +182,7 @@ def addUnsavedVolume(name: str, image: Any, indexToRas: np.ndarray, *, like: Nod
     return node
 
 
-def _addDisplay(node: Node, like: Node) -> None:
+def _addDisplay(node: Node, like: Node, white: float | None = None) -> None:
     display = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeDisplayNode")
     display.SetDefaultColorMap()
     if model := like and like.GetDisplayNode():
@@ -187,6 +190,9 @@ def _addDisplay(node: Node, like: Node) -> None:
         display.SetWindowLevel(model.GetWindow(), model.GetLevel())
         display.SetInterpolate(model.GetInterpolate())
         display.SetAndObserveColorNodeID(model.GetColorNodeID())
+    if white:
+        display.AutoWindowLevelOff()
+        display.SetWindowLevelMinMax(0, white)
     node.SetAndObserveDisplayNodeID(display.GetID())
 
 
