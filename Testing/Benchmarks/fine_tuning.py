@@ -12,17 +12,19 @@ import sys
 import tempfile
 import time
 import zlib
+from functools import cache, partial
 from pathlib import Path
 
 import false_spots
 import numpy as np
-from cases import DATA_HELP, TEST_HEADS, VALIDATION_HEADS, head, psnr, table, use_data_folder
+from cases import DATA_HELP, TEST_HEADS, VALIDATION_HEADS, head, psnr, scanned, table, use_data_folder
 from contenders import ours
-from findings import PLAIN, inserted
+from findings import NOISE, PLAIN, inserted
 from sites import SITES
 
-from VesselWallDenoiseLib import Volume, denoise, write_volume
+from VesselWallDenoiseLib import Denoiser, Volume, denoise, write_volume
 from VesselWallDenoiseLib.inference.cards import DEFAULT_MODEL
+from VesselWallDenoiseLib.inference.working_grid import to_working_grid
 
 MINUTES = 2
 FAST = ("myconnectome_T1", "colin27_T1", "seg3d_T1")
@@ -32,6 +34,9 @@ RUNS = {
     "Fast scans alone": {"fast": "fast"},
     "Fast and long scans": {"fast": "fast", "reference": "long"},
 }
+COLUMNS = [
+    f"{noise}: {figure}" for noise in ("Site", "Rician") for figure in ("PSNR, dB", "findings", "false spots")
+]
 STRENGTH = 1.5 * PLAIN
 """Strength is reckoned for white noise, and these sites' noise hides a finding about 1.5 times as well."""
 
@@ -40,13 +45,13 @@ def scanned_at(site, name, clean):
     return SITES[site](clean, np.random.default_rng(zlib.crc32(name.encode()))).astype(np.float32)
 
 
-def site_scores(site, model, heads):
-    """The mean PSNR, and the share of each plain finding that the result keeps."""
+def in_heads(scan, strength, model, heads):
+    """The mean PSNR, and the median (and worst tenth) of the share of a finding that the result keeps."""
     decibels, kept = [], []
     for name in heads:
         clean = head(name)
-        change, findings = inserted(clean, STRENGTH, np.random.default_rng(0), thick=False)
-        healthy, diseased = (scanned_at(site, name, each) for each in (clean, clean + change))
+        change, findings = inserted(clean, strength, np.random.default_rng(0), thick=False)
+        healthy, diseased = (scan(name, each) for each in (clean, clean + change))
         if model:
             healthy, diseased = (denoise(each, model=model, device="cpu") for each in (healthy, diseased))
         decibels.append(psnr(healthy, clean))
@@ -54,13 +59,24 @@ def site_scores(site, model, heads):
     return float(np.mean(decibels)), f"{np.median(kept):.0%} ({np.percentile(kept, 10):.0%})"
 
 
-def spot_rates(site, model):
-    """In a million voxels of flat tissue: the worse of two levels of Rician noise, and the site's noise."""
-    rician = max(false_spots.scores(ours(model), "3D", level)["spots"] for level in false_spots.LEVELS)
-    # With no grain at all, tissue under streaks would be taken for a zero-filled scan.
-    noisy = scanned_at(site, "flat", np.random.default_rng(0).normal(1, 0.02, SHAPE).astype(np.float32))
-    at_site = false_spots.spots_a_million(denoise(noisy, model=model, device="cpu"), noisy.std())
-    return f"{rician:.1f}", f"{at_site:.1f}"
+def scores(site, model, heads):
+    """A row of `COLUMNS`."""
+    at_site = in_heads(partial(scanned_at, site), STRENGTH, model, heads)
+    rician = in_heads(lambda name, clean: scanned(name, clean, "Rician", NOISE).noisy, PLAIN, model, heads)
+    spots = [f"{rate:.1f}" for rate in (site_spots(site, model), rician_spots(model))] if model else ["", ""]
+    return [*at_site, spots[0], *rician, spots[1]]
+
+
+@cache
+def rician_spots(model):
+    return max(false_spots.scores(ours(model), "3D", level)["spots"] for level in false_spots.LEVELS)
+
+
+def site_spots(site, model):
+    """On the stored grid, as a head is denoised: streaks in flat tissue alone look like zero-filling."""
+    scan = to_working_grid(Volume(scanned_at(site, "flat", np.ones(SHAPE, np.float32))), "stored")
+    result = Denoiser(model, "cpu").on_working_grid(scan.voxels, scan)
+    return false_spots.spots_a_million(result, scan.voxels.std())
 
 
 def tuned(folder, out, start, steps, **folders):
@@ -90,15 +106,14 @@ def run(models, heads, sites=tuple(SITES), steps=None, runs=tuple(RUNS)):
             for name in LONG:
                 write_volume(Volume(head(name, SHAPE)), folder / f"long/{name}.nrrd")
             rows = [
-                ["Input", *site_scores(site, None, heads), "", "", "", ""],
-                ["Starting model", *site_scores(site, start, heads), *spot_rates(site, start), "", ""],
+                ["Input", *scores(site, None, heads), "", ""],
+                ["Starting model", *scores(site, start, heads), "", ""],
             ]
             for title in runs:
                 card, seconds = tuned(folder, title, start, steps, **RUNS[title])
-                scores = (*site_scores(site, card.folder, heads), *spot_rates(site, card.folder))
-                rows.append([title, *scores, card.training["kept_step"], f"{seconds:.0f}"])
-        header = ["PSNR, dB", "Findings kept", "False spots, Rician", "False spots, site", "Steps", "Seconds"]
-        table(site, ["", *header], rows)
+                effort = card.training["kept_step"], f"{seconds:.0f}"
+                rows.append([title, *scores(site, card.folder, heads), *effort])
+        table(site, ["", *COLUMNS, "Steps kept", "Seconds in all"], rows)
 
 
 if __name__ == "__main__":

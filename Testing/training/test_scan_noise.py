@@ -53,8 +53,8 @@ def test_a_small_scan_is_measured(measured, shape):
     assert measured(np.random.default_rng(0).normal(1, 0.1, shape))[1] == pytest.approx(0.1, rel=0.35)
 
 
-def test_smooth_noise_hides_a_lesion_better_than_white_noise():
-    white = np.ones((16, 16, 16))
-    smooth = white * (np.abs(np.fft.fftfreq(16)) < 0.2)
-    assert ScanNoise(white, False, True).hiding == pytest.approx(1)
-    assert ScanNoise(smooth, False, True).hiding > 1.4
+def test_smooth_noise_hides_a_lesion_better_than_white_noise_and_streaks_do_not():
+    low, white = np.exp(-((np.fft.fftfreq(16) / 0.15) ** 2)), np.ones((16, 16, 16))
+    smooth, streaks = np.einsum("i,j,k->ijk", low, low, low), white * low**4
+    assert [ScanNoise(power, False, True).hiding for power in (white, streaks)] == pytest.approx([1, 1])
+    assert ScanNoise(smooth, False, True).hiding > 2

@@ -37,10 +37,13 @@ class ScanNoise:
 
     @property
     def hiding(self) -> float:
-        """How many times as well this noise hides a small lesion as white noise of the same SD does."""
+        """How many times as well this noise hides a small lesion as white noise of the same SD does.
+
+        The mean is harmonic, because a lesion shows wherever the noise leaves its frequencies free.
+        """
         frequencies = np.meshgrid(*map(fft.fftfreq, self.power.shape), indexing="ij")
         coarse = self.power[np.linalg.norm(frequencies, axis=0) < 0.25]
-        return max(1.0, float(np.sqrt(coarse.mean())) / self.sd)
+        return max(1.0, float(np.mean(1 / coarse) ** -0.5) / self.sd)
 
     def added_to(self, clean: np.ndarray, sd: float, rng: np.random.Generator) -> np.ndarray:
         """`clean` under new Gaussian noise of this spectrum, with the SD `sd`."""
