@@ -15,7 +15,7 @@ from ..volume import Volume
 from .method import gain_in_decibels, gain_in_words
 from .scan_noise import ScanNoise, rician_noise
 
-_RICIAN_SDS = (0.15, 0.3)
+_RICIAN_SDS = (0.15, 0.2, 0.25, 0.3)
 _FLAT_SIDE = 144
 _FLAT_SLICES_AN_EXAMPLE = 4
 """So a very short run, which has few validation examples, is also checked on less flat tissue."""
@@ -31,10 +31,10 @@ class ModelScores:
     gains: dict[str, float]
     """The rise in PSNR, in dB, under the names that validation gives it."""
     false_spots: tuple[int, ...]
-    """For each network and noise, in `flat_voxels` of flat tissue in all."""
+    """For each network, under Rician noise and the site's: in `flat_voxels` of flat tissue in all."""
     flat_voxels: int
     findings_kept: tuple[float, ...]
-    """For each network and noise, the mean share of a plain finding's contrast."""
+    """For each network, under Rician noise and the site's: the mean share of a plain finding's contrast."""
 
     @property
     def record(self) -> dict[str, Any]:
@@ -78,10 +78,13 @@ def check_model(
         slices = min(_MOST_FLAT_SLICES, _FLAT_SLICES_AN_EXAMPLE * len(blocks))
         flat = np.ones((slices, _FLAT_SIDE, _FLAT_SIDE), np.float32)
         rician = [rician_noise(sd, thick) for sd in _RICIAN_SDS]
-        for noise in (*rician, *site_noises.get(kind, ())[:1]):
-            spots.append(count_false_spots(denoise(noise.added_to(flat, noise.sd, rng)), noise.sd))
-            kept.append(_findings_kept(denoise, flat[: slices // 2 + 4, :96, :96], noise, rng))
-            voxels += flat.size
+        # Spots are rare under Rician noise, so its levels are counted together.
+        for noises in filter(None, (rician, site_noises.get(kind, ())[:1])):
+            spots.append(
+                sum(count_false_spots(denoise(each.added_to(flat, each.sd, rng)), each.sd) for each in noises)
+            )
+            kept.append(_findings_kept(denoise, flat[: slices // 2 + 4, :96, :96], noises[0], rng))
+            voxels += flat.size * len(noises)
     return ModelScores(gains, tuple(spots), voxels, tuple(kept))
 
 
