@@ -1,6 +1,6 @@
 """A model in a sentence or two, for the methods paragraph. It says only what the card records."""
 
-from ...inference.cards import ModelCard
+from ...inference.cards import GENERATOR_FILE, ModelCard
 
 _ARCHITECTURES = {
     "residual-unet": "residual U-Net that estimates the noise",
@@ -23,7 +23,7 @@ def describe_model(card: ModelCard) -> str:
     text += f"run on the {card.grid} grid"
     if card.reconstruction:
         text += " inside a constrained reconstruction"
-    if any(name.startswith("generator") for name in card.files):
+    if has_generator := GENERATOR_FILE in card.files:
         text += (
             ", followed by a small perceptron that sets, for each band of spatial frequency, how much detail "
             "is restored and how much noise is left"
@@ -31,4 +31,5 @@ def describe_model(card: ModelCard) -> str:
     training = _TRAINING.get(card.method, f"by the method {card.method}")
     steps = f", for {card.training['steps']:,} steps" if card.training.get("steps") else ""
     data = str(card.training.get("data", "its owner's scans")).rstrip(".")
-    return f"{text}. It was trained {training}{steps}. Its training data were: {data}."
+    trained = "Only the perceptron" if has_generator else "It"
+    return f"{text}. {trained} was trained {training}{steps}. Its training data were: {data}."
