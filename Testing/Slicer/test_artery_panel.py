@@ -13,6 +13,8 @@ from VesselWallDenoiseLib.measure.artery import measure_artery
 
 slicer = pytest.importorskip("slicer")
 
+from Testing.Slicer.rig.user import circle  # noqa: E402
+
 AXIS = segment((0, 0, -20), (0, 0, 20))
 ENDS = np.array([(0, 0, -11.0), (0, 0, 11.0)])
 TO_LPS = np.array([-1, -1, 1])
@@ -247,8 +249,6 @@ def test_an_open_curve_is_followed_and_left_as_it_was(user, application, scan):
 def test_a_scan_after_contrast_is_denoised_alike_and_gives_enhancement(
     user, application, logic, scan, artery, after, tmp_path
 ):
-    from Testing.Slicer.rig.user import circle
-
     section = user.panel.contrast
     user.choose(section.postSelector, after)  # loading it had made it the scan
     assert user.scan is scan
@@ -289,6 +289,14 @@ def test_a_result_of_unknown_weights_gets_no_enhancement_and_another_head_is_ref
     user.choose(user.panel.contrast.postSelector, after)
     assert figures(user)["Enhancement"] == [pytest.approx(0.8, abs=0.1), None]
     assert "cannot be denoised alike" in user.reads()
+    user.click(user.panel.artery.sameBox)
+    assert len(set(figures(user)["Max. wall (mm)"])) == len(set(figures(user)["Narrowest (mm)"])) == 1
+    user.click(user.panel.contrast.tools["NormalisingRoi"])
+    user.application.upper.look_at((0, 0, 0), 12)
+    user.application.upper.draw(circle((-1.9, 0, 0), 0.7))  # in the plaque, which then cannot enhance
+    user.wait()
+    assert figures(user)["Enhancement"][0] == pytest.approx(0, abs=0.15)
+    assert "normalising ROI itself changes" in user.reads()
 
     noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(100, 400, before.voxels.shape), 2)
     write_volume(Volume(np.abs(noise), before.spacing, before.origin), tmp_path / "other.nrrd")
