@@ -189,3 +189,11 @@ def test_one_click_gives_a_plaques_greatest_thickness_and_a_patch_does_not(circl
     assert healthy.max_thickness_mm < 1.1 and healthy.eccentricity < 0.2
     patch = wall_profile(scan, circle("wall", 0.5, (1.9, 0, -7)), circle("lumen", 1, (0, 0, -7)))
     assert patch.thickness_mm and patch.max_thickness_mm is None
+
+
+@pytest.mark.parametrize("speck", [25, 32, 40])
+def test_a_speck_of_noise_in_the_middle_of_the_lumen_is_no_wall(artery, world, circle, speck):
+    volume = artery()
+    volume.voxels[:] += speck * np.exp(-np.sum(world(volume) ** 2, axis=-1) / 0.08)
+    profile = wall_profile(volume, circle("wall", 2.4), circle("lumen", 1))
+    assert profile.max_thickness_mm == pytest.approx(0.8, abs=0.1)

@@ -94,7 +94,8 @@ def first_plateau(rays: np.ndarray, dark: np.ndarray, step_mm: float = STEP_MM) 
     """The level that most rays rise to first. Brain beyond the CSF may be much brighter than the wall."""
     risen = np.percentile(np.maximum.accumulate(rays, axis=-1), 40, axis=1, method="lower") - dark[:, None]
     later = risen[:, np.minimum(np.arange(risen.shape[1]) + round(1 / step_mm), risen.shape[1] - 1)]
-    is_level = (later <= 1.2 * risen) & (risen > 0.2 * risen[:, -1:])
+    # All rays share their start, so a speck of noise there would pass for a wall if it counted as a rise.
+    is_level = (later <= 1.2 * risen) & (risen - np.maximum(risen[:, :1], 0) > 0.2 * risen[:, -1:])
     return dark + value_at(later, is_level.argmax(axis=1))
 
 

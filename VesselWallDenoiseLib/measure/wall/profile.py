@@ -26,6 +26,7 @@ _ONE_SIDED = 0.35  # the length of the mean ray: 0 all round the lumen, and 0.64
 _FOOT_SLOPE = 0.1  # an edge ends where its slope has fallen to this share of the steepest
 
 _LIKE_LUMEN = "The wall cannot be told from the lumen."
+_NO_CONTOURS = "No greatest thickness: too little of the wall can be outlined on this slice."
 _LIKE_OUTSIDE = "No thickness: the wall cannot be told from the tissue outside it."
 
 
@@ -122,7 +123,7 @@ def _with_contours(profile: WallProfile, scan: Scan, rays: Rays) -> WallProfile:
         return profile
     contours = trace_contours(scan, rays.origins.mean(axis=0)[None], plane.axes[None])
     if np.isnan(contours.outer).any():
-        return profile
+        return replace(profile, reason=profile.reason or _NO_CONTOURS)
     return replace(
         profile,
         max_thickness_mm=float(contours.thickness_mm.max()),
