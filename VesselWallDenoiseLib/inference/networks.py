@@ -15,7 +15,8 @@ from .cards import WEIGHTS_FILE, ModelCard
 
 _CONVOLUTIONS: dict[int, Any] = {2: nn.Conv2d, 3: nn.Conv3d}
 _SCALE_WINDOW = 7
-_FEATURE_BOUND, _CHANGE_BOUND = 6.0, 3.0
+_FEATURE_BOUND, _RECTIFIED_BOUND, _CHANGE_BOUND = 9.0, 6.0, 3.0
+"""Wider bounds coarsen every step of 8 bits. A first bound under 9 fades findings of one voxel."""
 _NOISE_BOUND, _ESTIMATE_BOUND = 3.0, 5.0
 _BRIGHTEST = 5.0
 """Times the tissue. Anything brighter would swamp the features of its neighbours, and get a halo."""
@@ -53,7 +54,7 @@ class _Block(nn.Module):
         self.look = convolution(width, width, kernel, padding=first)
         self.mix = convolution(width, width, cell, padding=second)
         self.mix.weight.data *= 0.3
-        self.rectify = _EightBits(0) if bounded else nn.ReLU()
+        self.rectify = _EightBits(0, _RECTIFIED_BOUND) if bounded else nn.ReLU()
         self.bound = _EightBits() if bounded else nn.Identity()
         self.bound_change = _EightBits(-_CHANGE_BOUND, _CHANGE_BOUND) if bounded else nn.Identity()
 
