@@ -17,7 +17,7 @@ def rician(clean, sigma, seed=0):
 @pytest.mark.parametrize("sigma", [0.15, 0.3])
 def test_a_million_voxels_of_flat_tissue_get_hardly_a_spot(denoised, spacing, sigma):
     result = denoised(rician(np.ones((40, 160, 160)), sigma), spacing)
-    assert ndimage.label(np.abs(ndimage.uniform_filter(result, 2) - np.median(result)) > sigma / 2)[1] <= 3
+    assert ndimage.label(np.abs(ndimage.uniform_filter(result, 2) - np.median(result)) > sigma / 2)[1] <= 2
 
 
 @GEOMETRIES
@@ -33,8 +33,10 @@ def test_a_bright_cluster_gets_no_halo(denoised, truth, rms):
     cluster = np.zeros(truth.shape, bool)
     cluster[10:13, 30:34, 30:34] = np.random.default_rng(0).random((3, 4, 4)) < 0.6
     clean = np.where(cluster, 15, truth)
-    beside = ndimage.binary_dilation(cluster, iterations=2) & ~cluster
-    assert rms((denoised(rician(clean, 0.1)) - clean)[beside]) < 0.1
+    noisy, distance = rician(clean, 0.1), ndimage.distance_transform_cdt(~cluster)
+    result = denoised(noisy)
+    for shell in (distance == voxels for voxels in range(1, 6)):
+        assert rms((result - clean)[shell]) < 1.001 * rms((noisy - clean)[shell])
 
 
 def test_the_rim_of_a_masked_zero_filled_scan_stays(denoised):

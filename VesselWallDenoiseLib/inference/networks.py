@@ -12,14 +12,13 @@ from torch.nn import functional
 
 from ..errors import ModelError
 from .cards import WEIGHTS_FILE, ModelCard
+from .removed_structure import BRIGHTEST
 
 _CONVOLUTIONS: dict[int, Any] = {2: nn.Conv2d, 3: nn.Conv3d}
 _SCALE_WINDOW = 7
 _FEATURE_BOUND, _RECTIFIED_BOUND, _CHANGE_BOUND = 9.0, 6.0, 3.0
 """Wider bounds coarsen every step of 8 bits. A first bound under 9 fades findings of one voxel."""
 _NOISE_BOUND, _ESTIMATE_BOUND = 3.0, 5.0
-_BRIGHTEST = 5.0
-"""Times the tissue. Anything brighter would swamp the features of its neighbours, and get a halo."""
 
 
 def _on_channels_last(layer: Callable[[Tensor], Tensor], features: Tensor) -> Tensor:
@@ -177,7 +176,7 @@ class ResidualUNet(nn.Module):
             2: (functional.conv2d, functional.avg_pool2d),
             3: (functional.conv3d, functional.avg_pool3d),
         }[dims]
-        noisy = noisy.clamp(max=_BRIGHTEST) if self.bounded else noisy
+        noisy = noisy.clamp(max=BRIGHTEST) if self.bounded else noisy  # or it would swamp the features
         cells = convolve(noisy, self.voxels_of_cell, stride=self.cell)
         mean = cells.mean(1, keepdim=True)
         scale = 1.4 * (cells - mean).abs().mean(1, keepdim=True)

@@ -4,6 +4,7 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from scipy import ndimage
 
 from ..numerics.blocks import padded_to_blocks, reduce_blocks, window_mean
 from ..numerics.cores import usable_cores
@@ -17,13 +18,17 @@ _MOST_VOXELS = 2_200_000
 _DARK = 0.55
 """Below this share of the tissue's level, a model may remove the noise floor of a magnitude image."""
 _FLOOR_SDS = 1.5
+BRIGHTEST = 5.0
+"""Times the tissue. A network sees nothing brighter, so it cannot tell the noise beside such a voxel."""
+_GLARE_VOXELS = 2
 
 
 def restore_structure(noisy: np.ndarray, clean: np.ndarray, *, thick: bool) -> None:
     """Put back into `clean`, in place, the part of `noisy - clean` that noise would not have made.
 
     The difference, less its local mean, is looked at as it is and smoothed by 0.7 and 1.6 voxels. At
-    each scale it is divided by its own local SD, so the noise may have any level and spectrum.
+    each scale it is divided by its own local SD, so the noise may have any level and spectrum. Beside a
+    voxel too bright for a network to see, all that was removed is put back.
 
     Args:
         noisy: A scan on its working grid, with the tissue near 1 and masked voxels 0.
@@ -90,6 +95,9 @@ def _structure(
             near = np.clip(places + offset[:, None], 0, inside)
             joined = removed[tuple(near)] / values > 0.5
             np.maximum.at(shares, tuple(near[:, joined]), share[joined])
+    if (is_too_bright := noisy > BRIGHTEST).any():
+        glare = ndimage.maximum_filter(is_too_bright, 2 * _GLARE_VOXELS + 1, axes=axes)
+        shares[tuple(map(slice, noisy.shape))][glare] = 1
     where = np.unravel_index(np.flatnonzero(shares > 0), shares.shape)
     return where, shares[where]
 
