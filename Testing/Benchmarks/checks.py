@@ -6,6 +6,7 @@ from repeats import SETS, read_repeats
 from scipy import ndimage
 
 from VesselWallDenoiseLib import Denoiser, Volume, check_finding, check_scan
+from VesselWallDenoiseLib.numerics.levels import tissue_level
 from VesselWallDenoiseLib.numerics.resampling import resample
 
 FINE = 4
@@ -53,6 +54,7 @@ def full_insertion(denoiser, case, clean, kind, around):
     filled = resample(shapes_everywhere(clean, kind, np.random.default_rng(1)), case.noisy.shape)
     labels, count = ndimage.label(filled > 0.5, np.ones((3, 3, 3)))
     each = np.arange(1, count + 1)
+    filled *= tissue_level(case.noisy)  # a contrast is a share of it
     without, *results = (
         denoiser(Volume(case.noisy + contrast * filled, case.spacing[::-1])).voxels
         for contrast in (0, *around * FACTORS)
