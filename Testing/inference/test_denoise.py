@@ -87,9 +87,10 @@ def test_a_second_pass_is_warned_of(noisy, caplog):
     assert "already denoised" in caplog.text
 
 
-def test_matching_leaves_the_noise_of_another_persons_long_scan_at_any_gain():
+@pytest.mark.parametrize("model", ["self-supervised", "unsupervised"])
+def test_matching_leaves_the_noise_of_another_persons_long_scan_at_any_gain(model):
     fast, long = sample_scan(1).fast, sample_scan(2).reference
-    result = denoise(fast, match=long.with_voxels(long.voxels * 37))
+    result = denoise(fast, model=model, match=long.with_voxels(long.voxels * 37))
     assert result.provenance.is_matched
     assert flat_tissue_noise(result.voxels) == pytest.approx(flat_tissue_noise(long.voxels), rel=0.12)
 

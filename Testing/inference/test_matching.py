@@ -118,7 +118,7 @@ def test_the_strongest_sharpening_draws_no_rim_at_a_mask_and_a_faint_one_round_a
     gains.anatomy[0, 0, 0] = 1
     change = with_texture(noisy, clean, texture, gains) - clean
     assert np.abs(change[:, 10:12]).max() < 0.005
-    assert 0.02 < np.abs(change[:, 10:]).max() < 0.1
+    assert 0.01 < np.abs(change[:, 10:]).max() < 0.05
 
 
 def test_patchy_noise_is_evened_out_and_its_slow_rise_stays():

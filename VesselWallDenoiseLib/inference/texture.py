@@ -30,7 +30,7 @@ _PIECE = 32
 _PIECES = 30
 _DARK = 0.35
 """Of the tissue's level."""
-_MOST_CHANGE_SDS = 0.7
+_MOST_CHANGE_SDS = 0.3
 """Sharpening moves no voxel by more than this many SDs of the scan's noise."""
 _FLOOR = 1e-12
 """Keeps the log of a power finite."""
