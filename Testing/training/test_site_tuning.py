@@ -26,7 +26,7 @@ from VesselWallDenoiseLib.training.split import Split
 SMALL = read_card(Path(__file__).parents[1] / "released" / "model" / "our-site")
 """It trains many times as fast as the shipped model."""
 QUICK = {"patch_size": 16, "batch_size": 2, "validations": 1, "workers": 0}
-SCORES = ModelScores({"volume_gain_db": 8.0}, (0, 40), 10**6, (0.9, 0.7))
+SCORES = ModelScores({"volume_gain_db": 8.0}, (3,), 10**6, (0.9, 0.7), (40,))
 
 
 def streaky_scan(seed):
@@ -39,7 +39,7 @@ def streaky_scan(seed):
 
 def test_fast_scans_alone_improve_the_model_for_another_person(settings_file, tmp_path, monkeypatch):
     # So small a model makes thousands of spots whatever it learns, and would pass or fail by chance.
-    monkeypatch.setattr("VesselWallDenoiseLib.training.model_checks._SPOT_FACTOR", 10)
+    monkeypatch.setattr("VesselWallDenoiseLib.training.model_checks._SPOTS_BY_CHANCE", 10**6)
     monkeypatch.setattr("VesselWallDenoiseLib.training.model_checks._MOST_LOST", 0.5)
     for seed in range(3):
         write_volume(Volume(streaky_scan(seed)[0]), tmp_path / "fast" / f"{seed}.nrrd")
@@ -105,10 +105,11 @@ def test_any_recipe_says_whether_its_reference_is_noisy(cohort, settings_file, t
     ("changes", "shortfall"),
     [
         ({}, None),
-        ({"false_spots": (2, 45), "findings_kept": (0.86, 0.68)}, None),
+        ({"false_spots": (4,), "site_spots": (45,), "findings_kept": (0.86, 0.68)}, None),
         ({"gains": {"volume_gain_db": 7.9}}, "removed no more noise"),
         ({"gains": {"volume_gain_db": np.nan}}, "removed no more noise"),
-        ({"false_spots": (5, 0)}, "made more false spots"),
+        ({"false_spots": (5,), "site_spots": (0,)}, "made more false spots"),
+        ({"site_spots": (60,)}, "made more false spots"),
         ({"findings_kept": (1.0, 0.6)}, "kept less of a plain finding"),
     ],
 )

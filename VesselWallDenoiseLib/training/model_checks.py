@@ -22,7 +22,9 @@ _FLAT_SLICES_AN_EXAMPLE = 4
 _MOST_FLAT_SLICES = 48
 _FINDING_STRENGTH = 10
 _FINDING_PITCH = 12
-_SPOT_FACTOR, _SPOTS_BY_CHANCE = 1.25, 2
+_SPOTS_BY_CHANCE = 1
+_SITE_SPOT_FACTOR = 1.25
+"""The site's spots are counted in less tissue, and under only a likeness of its noise."""
 _ENOUGH_KEPT, _MOST_LOST = 0.85, 0.03
 
 
@@ -31,10 +33,12 @@ class ModelScores:
     gains: dict[str, float]
     """The rise in PSNR, in dB, under the names that validation gives it."""
     false_spots: tuple[int, ...]
-    """For each network, under Rician noise and the site's: in `flat_voxels` of flat tissue in all."""
+    """For each network, under Rician noise, in `flat_voxels` of flat tissue in all."""
     flat_voxels: int
     findings_kept: tuple[float, ...]
     """For each network, under Rician noise and the site's: the mean share of a plain finding's contrast."""
+    site_spots: tuple[int, ...]
+    """For each network, the false spots under the site's noise."""
 
     @property
     def record(self) -> dict[str, Any]:
@@ -53,7 +57,10 @@ class ModelScores:
         """How this model is worse than `start`, if it is."""
         if not sum(self.gains.values()) > sum(start.gains.values()):
             return "removed no more noise"
-        if np.any(self.false_spots > _SPOT_FACTOR * np.array(start.false_spots) + _SPOTS_BY_CHANCE):
+        allowed = (
+            np.array([start.false_spots, _SITE_SPOT_FACTOR * np.add(start.site_spots, 1)]) + _SPOTS_BY_CHANCE
+        )
+        if np.any(np.array([self.false_spots, self.site_spots]) > allowed):
             return "made more false spots"
         if np.any(self.findings_kept < np.minimum(np.array(start.findings_kept) - _MOST_LOST, _ENOUGH_KEPT)):
             return "kept less of a plain finding"
@@ -68,7 +75,9 @@ def check_model(
     The flat tissue has Rician noise, and then the site's. Every model is given the same noise.
     """
     denoiser, rng = Denoiser(folder, "cpu"), np.random.default_rng(0)
-    gains, spots, kept, voxels = {}, [], [], 0
+    gains, kept, voxels = {}, [], 0
+    spots: list[int] = []
+    site_spots: list[int] = []
     for kind, blocks in examples.items():
         thick = kind != "volume"
         denoise = _on_working_grid(denoiser, thick)
@@ -78,14 +87,15 @@ def check_model(
         slices = min(_MOST_FLAT_SLICES, _FLAT_SLICES_AN_EXAMPLE * len(blocks))
         flat = np.ones((slices, _FLAT_SIDE, _FLAT_SIDE), np.float32)
         rician = [rician_noise(sd, thick) for sd in _RICIAN_SDS]
-        # Spots are rare under Rician noise, so its levels are counted together.
-        for noises in filter(None, (rician, site_noises.get(kind, ())[:1])):
-            spots.append(
-                sum(count_false_spots(denoise(each.added_to(flat, each.sd, rng)), each.sd) for each in noises)
-            )
-            kept.append(_findings_kept(denoise, flat[: slices // 2 + 4, :96, :96], noises[0], rng))
-            voxels += flat.size * len(noises)
-    return ModelScores(gains, tuple(spots), voxels, tuple(kept))
+        site = site_noises.get(kind, ())[:1]
+        for noises, counts in ((rician, spots), (site, site_spots)):
+            results = ((denoise(each.added_to(flat, each.sd, rng)), each.sd) for each in noises)
+            counts.append(sum(count_false_spots(*each) for each in results))
+            kept += [
+                _findings_kept(denoise, flat[: slices // 2 + 4, :96, :96], each, rng) for each in noises[:1]
+            ]
+        voxels += flat.size * len(rician)
+    return ModelScores(gains, tuple(spots), voxels, tuple(kept), tuple(site_spots))
 
 
 def count_false_spots(result: np.ndarray, noise_sd: float) -> int:
