@@ -104,7 +104,7 @@ def measure_texture(noisy: np.ndarray, clean: np.ndarray, scan: WorkingScan) -> 
     if scan.has_thick_slices:
         sides[0] = 1
     axes = (1, 2, 3)
-    before, after = (sliding_window_view(each, sides, axes) for each in (noisy, clean))  # type: ignore[call-overload]
+    before, after = (sliding_window_view(each, sides, axes) for each in (noisy, clean))
     count = _CUBES * (4 if 1 in sides else 1)
     rng = np.random.default_rng(0)
     places = np.stack([rng.integers(0, size, 5 * count) for size in after.shape[:4]])
