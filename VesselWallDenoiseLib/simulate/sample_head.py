@@ -93,7 +93,7 @@ def _centred(voxels: np.ndarray) -> Volume:
 
 def _places(volume: Volume) -> list[np.ndarray]:
     """x, y and z, which broadcast to the volume's shape."""
-    indices = np.indices(volume.voxels.shape, np.float32, sparse=True)[::-1]
+    indices: tuple[np.ndarray, ...] = np.indices(volume.voxels.shape, np.float32, sparse=True)[::-1]
     return [
         start + step * index
         for start, step, index in zip(volume.origin, volume.spacing, indices, strict=True)
