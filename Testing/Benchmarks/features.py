@@ -10,7 +10,7 @@ from pathlib import Path
 from cases import table
 from large_scans import COMMAND, PAPER_SIZE, measure, seconds, write_person
 
-from VesselWallDenoiseLib import Denoiser, read_rois, read_volume, write_volume
+from VesselWallDenoiseLib import Denoiser, check_scan, read_rois, read_volume, write_volume
 from VesselWallDenoiseLib import measure as measures
 
 SIZES = {
@@ -26,6 +26,7 @@ COMMANDS = {
     "`denoise`, .nii.gz": "denoise in.nii.gz out.nii.gz",
     "`denoise`, DICOM": "denoise in out",
     "`denoise --match`": f"denoise {FAST} matched.nrrd --match {LONG}",
+    "`check`": f"check {FAST}",
     "`batch`, two scans": "batch two batch",
     "`measure`, with BRISQUE": f"measure {FAST} out.nrrd --rois {ROIS} --reference {LONG} --brisque",
     "`radiomics`, 100 squares, two volumes": f"radiomics {FAST} --reference {LONG}",
@@ -59,6 +60,7 @@ def time_python(folder):
     calls = {
         "`read_volume`, NRRD": (read_volume, folder / FAST),
         "`denoise`": (denoiser, fast),
+        "`check_scan`": (check_scan, fast),
         "`align`": (measures.align, fast, long),
         "`find_wall`": (measures.find_wall, fast, centre, (0, 0, 1)),
         "`measure_rois`, 4 ROIs, two volumes": (measures.measure_rois, [fast, reference], regions),
