@@ -29,7 +29,7 @@ UNLIKELY_NOISE, LIKELY_NOISE = 0.05, 0.5
 
 @dataclass(frozen=True)
 class FindingCheck:
-    """A spot as the original scan shows it. docs/how-to/check-a-scan.md explains each figure."""
+    """A spot as the original scan shows it. docs/reference/checks.md explains each figure."""
 
     centre: tuple[float, ...]
     """LPS, in mm."""

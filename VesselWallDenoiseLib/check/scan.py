@@ -54,7 +54,7 @@ class Plane:
 
 @dataclass(frozen=True)
 class ScanCheck:
-    """What one scan can show after denoising. docs/how-to/check-a-scan.md explains each figure."""
+    """What one scan can show after denoising. docs/reference/checks.md explains each figure."""
 
     model: str
     weights: str

@@ -17,7 +17,7 @@ from .removed_structure import BRIGHTEST
 _CONVOLUTIONS: dict[int, Any] = {2: nn.Conv2d, 3: nn.Conv3d}
 _SCALE_WINDOW = 7
 _FEATURE_BOUND, _RECTIFIED_BOUND, _CHANGE_BOUND = 9.0, 6.0, 3.0
-"""Wider bounds coarsen every step of 8 bits. A first bound under 9 fades findings of one voxel."""
+"""Wider bounds coarsen every step of 8 bits. A first bound of 6 fades findings of one voxel."""
 _NOISE_BOUND, _ESTIMATE_BOUND = 3.0, 5.0
 
 
